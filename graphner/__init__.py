@@ -1,0 +1,37 @@
+"""Nested named-entity recognition on PyTorch Geometric."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from graphner.config import Config
+from graphner.corpus import read
+from graphner.errors import GraphnerError
+from graphner.metrics import score
+from graphner.records import Entity, Sentence, Text
+
+if TYPE_CHECKING:
+    from graphner.recognizer import Recognizer, load
+    from graphner.training import train
+
+__version__ = "0.1.0"
+__all__ = [
+    "Config",
+    "Entity",
+    "GraphnerError",
+    "Recognizer",
+    "Sentence",
+    "Text",
+    "load",
+    "read",
+    "score",
+    "train",
+]
+
+# Importing torch takes seconds, and reading or scoring a corpus does not need it.
+_NEEDS_TORCH = {"Recognizer": "recognizer", "load": "recognizer", "train": "training"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _NEEDS_TORCH:
+        raise AttributeError(f"module 'graphner' has no attribute {name!r}")
+    return getattr(import_module(f"graphner.{_NEEDS_TORCH[name]}"), name)

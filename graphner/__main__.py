@@ -1,0 +1,3 @@
+from graphner.cli import main
+
+main()

@@ -1,0 +1,33 @@
+"""Batches of similar length under a budget of word pieces."""
+
+import random
+from collections.abc import Sequence
+
+from torch_geometric.data import HeteroData
+from torch_geometric.loader import DataLoader
+
+
+def budget_batches(
+    graphs: Sequence[HeteroData], budget: int, *, shuffle: random.Random | None = None
+) -> list[list[int]]:
+    """Indices of graphs, grouped so that a batch has at most `budget` pieces with its padding.
+
+    A graph over the budget is a batch of its own. `shuffle` changes which graphs of one size meet
+    and the order of the batches, but not their number.
+    """
+    sizes = [graph["piece"].num_nodes for graph in graphs]
+    order = list(range(len(sizes)))
+    if shuffle:
+        shuffle.shuffle(order)
+    batches: list[list[int]] = []
+    for index in sorted(order, key=sizes.__getitem__):
+        if not batches or (len(batches[-1]) + 1) * sizes[index] > budget:
+            batches.append([])
+        batches[-1].append(index)
+    if shuffle:
+        shuffle.shuffle(batches)
+    return batches
+
+
+def loader(graphs: Sequence[HeteroData], batches: Sequence[list[int]]) -> DataLoader:
+    return DataLoader(graphs, batch_sampler=batches)

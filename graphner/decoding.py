@@ -1,0 +1,64 @@
+"""From span logits to entities."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import torch
+from torch_geometric.data import HeteroData
+
+from graphner.models import SpanScores
+from graphner.nesting import Span
+from graphner.records import Entity, Record, described
+from graphner.schema import Schema
+
+
+class Candidate(NamedTuple):
+    """A span of tokens with its best entity class."""
+
+    score: float
+    start: int
+    end: int
+    span_class: int
+
+
+def candidates(scores: SpanScores, batch: HeteroData, threshold: float) -> list[list[Candidate]]:
+    """For each sentence, the spans whose best entity class has a probability of `threshold` or more."""
+    chances, classes = scores.logits.float().T.contiguous().softmax(0)[1:].max(0)
+    kept = (chances >= threshold).nonzero().squeeze(1)
+    sentence = batch["span"].batch[kept]
+    offset = batch["word"].ptr[sentence]
+    starts, ends = scores.band.first[kept] - offset, scores.band.last[kept] - offset + 1
+    rows = torch.stack([sentence, starts, ends, classes[kept] + 1], dim=1).tolist()
+    found: list[list[Candidate]] = [[] for _ in range(batch.num_graphs)]
+    for chance, (index, *fields) in zip(chances[kept].tolist(), rows, strict=True):
+        found[index].append(Candidate(chance, *fields))
+    return found
+
+
+def without_crossing(found: Iterable[Candidate]) -> list[Candidate]:
+    """Takes spans by falling score, and skips each that crosses one already taken."""
+    taken = []
+    furthest_end: dict[int, int] = {}
+    earliest_start: dict[int, int] = {}
+    for candidate in sorted(found, reverse=True):
+        _, start, end, _ = candidate
+        if all(
+            furthest_end.get(inner, end) <= end and earliest_start.get(inner, start) >= start
+            for inner in range(start + 1, end)
+        ):
+            taken.append(candidate)
+            furthest_end[start] = max(furthest_end.get(start, end), end)
+            earliest_start[end] = min(earliest_start.get(end, start), start)
+    return taken
+
+
+def decode(record: Record, found: dict[Candidate, Span], schema: Schema) -> list[Entity]:
+    """`found` maps each candidate, counted in the record's tokens, to its offsets in the record."""
+    return described(
+        record,
+        (
+            (*found[candidate], label, round(candidate.score, 4))
+            for candidate in (found if schema.crossing else without_crossing(found))
+            for label in schema.label_sets[candidate.span_class - 1]
+        ),
+    )

@@ -1,0 +1,109 @@
+"""Everything that touches Hugging Face: fetching an encoder, rebuilding one, and its tokenizer."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+import transformers
+from tokenizers import Tokenizer
+from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
+
+from graphner.errors import GraphnerError, first_line
+
+_CACHED_WORDS = 100_000
+
+
+class PieceTokenizer:
+    """Splits words into piece ids, each distinct word once."""
+
+    def __init__(self, backend: Tokenizer, *, unknown_id: int, window: int) -> None:
+        backend.no_padding()
+        backend.no_truncation()
+        backend.encode_special_tokens = True  # "[SEP]" in a user's text is text
+        self.backend = backend
+        self.unknown_id = unknown_id
+        self.window = window
+        probe = backend.encode("a")
+        inside = [position for position, sequence in enumerate(probe.sequence_ids) if sequence == 0]
+        self.prefix, self.suffix = probe.ids[: inside[0]], probe.ids[inside[-1] + 1 :]
+        self._known: dict[str, list[int]] = {}
+
+    def __call__(self, words: Sequence[str]) -> list[list[int]]:
+        """A word that yields no piece, such as a zero-width space, gets the unknown piece."""
+        if len(self._known) > _CACHED_WORDS:
+            self._known = {}
+        known = self._known
+        for word in set(words).difference(known):
+            # Byte-level vocabularies need the space to see a word's start. Lone surrogates are not UTF-8.
+            spaced = " " + word.encode(errors="replace").decode()
+            known[word] = self.backend.encode(spaced, add_special_tokens=False).ids or [self.unknown_id]
+        return [known[word] for word in words]
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Hides the library's progress bar and its report on the heads and layers that we leave out."""
+    logging = transformers.logging
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+def fetch_encoder(name: str, *, layers: int | None, window: int) -> tuple[PreTrainedModel, PieceTokenizer]:
+    """A pretrained encoder from the hub or a folder, cut to its first `layers` layers."""
+    try:
+        with _quietly():
+            config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+            tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            if layers is not None and layers < config.num_hidden_layers:
+                config.num_hidden_layers = layers
+                if getattr(config, "layer_types", None):
+                    config.layer_types = config.layer_types[:layers]
+            # Dropout on the attention weights rules out the fused attention kernel on a CPU.
+            for option in ("attention_probs_dropout_prob", "attention_dropout"):
+                if hasattr(config, option):
+                    setattr(config, option, 0.0)
+            model = AutoModel.from_pretrained(
+                name, config=config, dtype=torch.float32, trust_remote_code=False
+            )
+    except Exception as error:  # the hub client, the loaders and the tokenizers share no base class
+        raise GraphnerError(
+            f"cannot load the encoder {name!r}. Give the name of a model on huggingface.co or the path of "
+            f"a folder that holds one. ({first_line(error)})"
+        ) from None
+    backend = getattr(tokenizer, "backend_tokenizer", None)
+    if backend is None or len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise GraphnerError(f"the encoder {name!r} has no tokenizer that the tokenizers library can run.")
+    # RoBERTa and its kin keep two positions for themselves.
+    positions = max(getattr(config, "max_position_embeddings", 0), 0) or window + 2
+    window = min(window, tokenizer.model_max_length, positions - 2)
+    return _encoder_part(model), PieceTokenizer(
+        backend, unknown_id=tokenizer.unk_token_id or 0, window=window
+    )
+
+
+def rebuild_encoder(settings: dict[str, Any]) -> PreTrainedModel:
+    """The architecture alone, from `encoder_settings`. It needs no network and no cache."""
+    with _quietly():
+        config = AutoConfig.for_model(**settings)
+        return _encoder_part(AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False))
+
+
+def encoder_settings(model: PreTrainedModel) -> dict[str, Any]:
+    return {name: value for name, value in model.config.to_dict().items() if name != "_name_or_path"}
+
+
+def _encoder_part(model: PreTrainedModel) -> PreTrainedModel:
+    if hasattr(model, "decoder") and hasattr(model, "encoder"):
+        return model.get_encoder()
+    if getattr(model, "pooler", None) is not None:
+        model.pooler = None
+    model.config.use_cache = False
+    return model

@@ -1,0 +1,1 @@
+"""Graph builders. They know nothing about entities."""

@@ -1,0 +1,69 @@
+"""From word pieces to one vector for each word (dual triaffine, section 3.1)."""
+
+import torch
+from torch import Tensor, nn
+from torch_geometric.utils import scatter
+
+from graphner.nn.basic import Dropout
+
+# Bounds the encoder's working memory when one sentence has very many windows.
+_PIECES_AT_ONCE = 16_384
+
+
+class PieceEncoder(nn.Module):
+    """Runs a Hugging Face encoder over windows of pieces and max-pools each word's pieces.
+
+    Shapes: input_ids (pieces,), window_lengths (windows,), piece_to_word (2, edges) -> (words, dim)
+    """
+
+    def __init__(self, transformer: nn.Module, *, pad_id: int) -> None:
+        super().__init__()
+        self.transformer = transformer
+        self.pad_id = pad_id
+        for parent in list(transformer.modules()):
+            for name, child in parent.named_children():
+                if type(child) is nn.Dropout:
+                    setattr(parent, name, Dropout(child.p))
+
+    def forward(self, input_ids: Tensor, window_lengths: Tensor, piece_to_word: Tensor, words: int) -> Tensor:
+        longest = int(window_lengths.max())
+        real = torch.arange(longest, device=input_ids.device) < window_lengths.unsqueeze(1)
+        rows = input_ids.new_full(real.shape, self.pad_id).masked_scatter(real, input_ids)
+        step = max(_PIECES_AT_ONCE // longest, 1)
+        states = [
+            self.transformer(input_ids=ids, attention_mask=mask.long()).last_hidden_state
+            for ids, mask in zip(rows.split(step), real.split(step), strict=True)
+        ]
+        slots = torch.nonzero_static(real.flatten(), size=len(input_ids)).squeeze(1)
+        pieces = torch.cat(states).flatten(0, 1).index_select(0, slots[piece_to_word[0]])
+        return scatter(pieces, piece_to_word[1], dim_size=words, reduce="max")
+
+
+class BiLSTM(nn.Module):
+    """A bidirectional LSTM over each sentence, added to its input.
+
+    Each direction reads rows that are padded at the end, so padding never reaches a word. Packed
+    sequences would do the same but miss the fused CPU kernel.
+
+    Shapes: words (words, in_dim), sentence (words,), ptr (sentences + 1,) -> (words, 2 * dim)
+    """
+
+    def __init__(self, in_dim: int, dim: int) -> None:
+        super().__init__()
+        self.rightward = nn.LSTM(in_dim, dim)
+        self.leftward = nn.LSTM(in_dim, dim)
+        self.skip = nn.Identity() if in_dim == 2 * dim else nn.Linear(in_dim, 2 * dim)
+
+    def forward(self, words: Tensor, sentence: Tensor, ptr: Tensor, longest: int) -> Tensor:
+        count = len(ptr) - 1
+        index = torch.arange(len(words), device=words.device)
+        directions = ((self.rightward, index - ptr[sentence]), (self.leftward, ptr[sentence + 1] - 1 - index))
+        outputs = []
+        for lstm, time in directions:
+            slots = time * count + sentence
+            padded = words.new_zeros(longest * count, words.size(1)).index_copy(0, slots, words)
+            # Not every CPU has a bf16 LSTM kernel, and the recurrence gathers rounding error.
+            with torch.autocast(words.device.type, enabled=False):
+                states, _ = lstm(padded.view(longest, count, -1).to(lstm.weight_ih_l0.dtype))
+            outputs.append(states.flatten(0, 1).index_select(0, slots))
+        return self.skip(words) + torch.cat(outputs, dim=1)

@@ -1,0 +1,125 @@
+"""Fits a Segmenter to a training corpus, so that raw text is later split as that corpus was."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import regex
+
+from graphner.parsing.passages import Segmenter
+from graphner.parsing.tokens import TokenRules
+from graphner.records import Record, Sentence, Text
+
+PACKED_TOKENS = 48
+
+_JOINER = regex.compile(r"(?<=[\p{L}\p{N}])[\p{P}\p{S}](?=[\p{L}\p{N}])")
+_CLITIC = regex.compile(r"[-'’]\p{L}+|n['’]t")
+_ABBREVIATION = regex.compile(r"(?:\p{L}+\.)+")
+
+
+def fit_segmenter(records: Sequence[Record], *, pack: bool = True) -> Segmenter:
+    """Follows the entities of the texts if there are any, and else the tokens of the sentences."""
+    texts = [record for record in records if isinstance(record, Text)]
+    if not texts:
+        return Segmenter(_rules_from_tokens([record for record in records if isinstance(record, Sentence)]))
+    segmenter = Segmenter(_rules_from_entities(texts), pack=PACKED_TOKENS if pack else 0, spacing=True)
+    return replace(segmenter, margin=_margin(segmenter, texts))
+
+
+def _rules_from_tokens(sentences: Sequence[Sentence]) -> TokenRules:
+    counts = Counter(token for sentence in sentences for token in sentence.tokens)
+    if all(len(token) <= 1 for token in counts):
+        return TokenRules(unit="characters")
+    inside: Counter[str] = Counter()
+    for token, count in counts.items():
+        for mark in _JOINER.findall(token):
+            inside[mark] += count
+    # Full stops and commas stand alone far more often, but not between two letters or digits.
+    joiners = [mark for mark, count in inside.items() if count > counts[mark] or mark in ".,"]
+    within_sentence = Counter(token for sentence in sentences for token in sentence.tokens[:-1])
+    abbreviations = [
+        token
+        for token, count in within_sentence.items()
+        if _ABBREVIATION.fullmatch(token) and count > max(counts[token[:-1]], 1)
+    ]
+    clitics = {token: count for token, count in counts.items() if count > 1 and _CLITIC.fullmatch(token)}
+    attached = _affix_counts(counts)
+    suffixes = [clitic for clitic, count in clitics.items() if count > attached["", clitic]]
+    joiners += [suffix[1] for suffix in suffixes if suffix[0] == "n"]
+    joiners += [suffix[0] for suffix in suffixes if suffix[0] in "'’"]
+    return TokenRules(
+        joiners="".join(sorted(set(joiners))), abbreviations=sorted(abbreviations), suffixes=sorted(suffixes)
+    )
+
+
+def _affix_counts(words: Counter[str], longest: int = 16) -> Counter[tuple[str, str]]:
+    """How many tokens have each proper prefix, as (prefix, ""), and each proper suffix, as ("", suffix)."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for word, count in words.items():
+        for length in range(1, min(len(word), longest + 1)):
+            counts[word[:length], ""] += count
+            counts["", word[-length:]] += count
+    return counts
+
+
+def _cuts_needed(rules: TokenRules, texts: Sequence[Text]) -> Counter[tuple[str, int]]:
+    """The (token, position) of each entity boundary that `rules` leave inside a token."""
+    needed: Counter[tuple[str, int]] = Counter()
+    for record in texts:
+        boundaries = {offset for entity in record.entities for offset in record.trimmed(*entity.span)}
+        for start, end in rules.split(record.text):
+            for offset in boundaries.intersection(range(start + 1, end)):
+                needed[record.text[start:end], offset - start] += 1
+    return needed
+
+
+def _rules_from_entities(texts: Sequence[Text]) -> TokenRules:
+    """The coarsest rules that put a token boundary at every entity boundary."""
+    words, parts = TokenRules(), TokenRules(unit="parts")
+    needed = _cuts_needed(words, texts)
+    helped = needed.total() - _cuts_needed(parts, texts).total()
+    entities = sum(len(record.entities) for record in texts)
+    rules = parts if helped > 0.01 * entities else words
+    needed = Counter(
+        {(word, cut): count for (word, cut), count in needed.items() if not _splits(rules, word, cut)}
+    )
+    if not needed:
+        return rules
+
+    tokens = Counter(record.text[start:end] for record in texts for start, end in words.split(record.text))
+    having = _affix_counts(tokens)
+    wanting: Counter[tuple[str, str]] = Counter()
+    for (word, cut), count in needed.items():
+        wanting[word[:cut], ""] += count
+        wanting["", word[cut:]] += count
+    # An affix becomes a rule when a fair share of the words that have it need the cut.
+    affixes = sorted(affix for affix, count in wanting.items() if having[affix] <= 4 * count and count > 1)
+    rules = replace(
+        rules,
+        prefixes=[prefix for prefix, _ in affixes if prefix],
+        suffixes=[suffix for _, suffix in affixes if suffix],
+    )
+    exceptions = defaultdict(list)
+    for word, cut in sorted(needed):
+        if not _splits(rules, word, cut):
+            exceptions[word].append(cut)
+    return replace(rules, exceptions=dict(exceptions))
+
+
+def _splits(rules: TokenRules, word: str, cut: int) -> bool:
+    return any(start == cut for start, _ in rules.split(word))
+
+
+def _margin(segmenter: Segmenter, texts: Sequence[Text]) -> int:
+    """Room for the longest entity that lies across a guessed sentence end, and a little more."""
+    widest = 0
+    for record in texts:
+        tokens = list(segmenter.tokens_with_starts(record.text))
+        first = {start: index for index, ((start, _), _) in enumerate(tokens)}
+        last = {end: index for index, ((_, end), _) in enumerate(tokens)}
+        for start, end in (record.trimmed(*entity.span) for entity in record.entities):
+            inside = tokens[first.get(start, 0) : last.get(end, -1) + 1]
+            if start in first and any(is_start for _, (_, is_start) in pairwise(inside)):
+                widest = max(widest, len(inside) + 2)
+    return widest

@@ -1,0 +1,2 @@
+# The first two layers of the encoder only.
+encoder_layers: 2

@@ -1,0 +1,131 @@
+"""Entities and the two kinds of record that hold them. Ends are exclusive everywhere."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from graphner.errors import GraphnerError, located
+from graphner.nesting import Span, nest
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entity:
+    """A labelled span: `start` and `end` in a Sentence, `start_char` and `end_char` in a Text.
+
+    `depth` is 0 for an outermost entity. `parent` is the index, in the same list, of the smallest
+    entity that contains this one.
+    """
+
+    label: str
+    start: int | None = None
+    end: int | None = None
+    start_char: int | None = None
+    end_char: int | None = None
+    text: str | None = None
+    score: float | None = None
+    depth: int | None = None
+    parent: int | None = None
+
+    @property
+    def span(self) -> Span:
+        """Its offsets, in the unit of its record."""
+        if self.start is not None and self.end is not None:
+            return self.start, self.end
+        if self.start_char is not None and self.end_char is not None:
+            return self.start_char, self.end_char
+        raise GraphnerError(f"the {self.label!r} entity has no offsets.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaseRecord:
+    """`origin` is the file and line, for messages. `extra` keeps fields that graphner does not use."""
+
+    entities: Sequence[Entity] = ()
+    doc_id: str | int | None = None
+    origin: str = field(default="", compare=False)
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "entities", tuple(self.entities))
+        with located(self.origin):
+            self._check()
+
+    def _check(self) -> None:
+        raise NotImplementedError
+
+    def _check_spans(self, length: int, unit: str) -> None:
+        for entity in self.entities:
+            start, end = entity.span
+            if start < 0:
+                raise GraphnerError(f"entity ({start}, {end}) starts before 0.")
+            if end <= start:
+                raise GraphnerError(
+                    f"entity ({start}, {end}) is empty. Ends are exclusive: one more than the last position."
+                )
+            if end > length:
+                raise GraphnerError(
+                    f"entity ({start}, {end}) ends after the record's {length} {unit}. Offsets count from 0."
+                )
+
+    def with_entities(self, entities: Iterable[Entity]) -> Self:
+        return replace(self, entities=tuple(entities))
+
+
+@dataclass(frozen=True)
+class Sentence(BaseRecord):
+    """A tokenised sentence. `glued` marks, where known, the tokens that follow no white space."""
+
+    tokens: Sequence[str]
+    glued: Sequence[bool] | None = field(default=None, kw_only=True, compare=False, repr=False)
+
+    def _check(self) -> None:
+        if not isinstance(self.tokens, list | tuple) or not all(isinstance(t, str) for t in self.tokens):
+            raise GraphnerError("tokens must be a list of strings.")
+        object.__setattr__(self, "tokens", list(self.tokens))
+        self._check_spans(len(self.tokens), "tokens")
+
+    def surface(self, start: int, end: int) -> str:
+        return " ".join(self.tokens[start:end])
+
+    def entity(self, start: int, end: int, label: str, **details: Any) -> Entity:
+        return Entity(start=start, end=end, label=label, **details)
+
+
+@dataclass(frozen=True)
+class Text(BaseRecord):
+    """Untokenised text of any length. Offsets count Unicode code points."""
+
+    text: str
+
+    def _check(self) -> None:
+        if not isinstance(self.text, str):
+            raise GraphnerError("text must be a string.")
+        self._check_spans(len(self.text), "characters")
+
+    def surface(self, start: int, end: int) -> str:
+        return self.text[start:end]
+
+    def entity(self, start: int, end: int, label: str, **details: Any) -> Entity:
+        return Entity(start_char=start, end_char=end, label=label, **details)
+
+    def trimmed(self, start: int, end: int) -> Span:
+        """The span without white space at its edges, which a selection by mouse often takes in."""
+        surface = self.text[start:end]
+        core = surface.strip()
+        start += surface.index(core)
+        return (start, start + len(core)) if core else (start, end)
+
+
+Record = Sentence | Text
+
+
+def described(record: Record, found: Iterable[tuple[int, int, str, float | None]]) -> list[Entity]:
+    """Entities with text, depth and parent from (start, end, label, score), outer before inner."""
+    ordered = sorted(found, key=lambda item: (item[0], -item[1], item[2]))
+    places = nest([item[:2] for item in ordered])
+    return [
+        record.entity(
+            start, end, label, text=record.surface(start, end), score=score, depth=depth, parent=parent
+        )
+        for (start, end, label, score), (depth, parent) in zip(ordered, places, strict=True)
+    ]

@@ -1,0 +1,42 @@
+"""What a model takes from its training corpus, apart from its weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+from graphner.parsing.passages import Segmenter
+from graphner.parsing.tokens import TokenRules
+
+SHAPE_BUCKETS = 512
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Class 0 is "not an entity", and class c is `label_sets[c - 1]`: all the labels of one span.
+
+    max_width: the longest entity, in tokens, that the model can find
+    crossing:  whether predicted entities may overlap without nesting
+    """
+
+    label_sets: Sequence[Sequence[str]]
+    max_width: int
+    crossing: bool = False
+    segmenter: Segmenter = field(default_factory=Segmenter)
+
+    @property
+    def num_classes(self) -> int:
+        return len(self.label_sets) + 1
+
+    @property
+    def labels(self) -> list[str]:
+        return sorted({label for labels in self.label_sets for label in labels})
+
+    @cached_property
+    def class_of(self) -> dict[frozenset[str], int]:
+        return {frozenset(labels): index for index, labels in enumerate(self.label_sets, 1)}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        segmenter = fields["segmenter"] | {"rules": TokenRules(**fields["segmenter"]["rules"])}
+        return cls(**fields | {"segmenter": Segmenter(**segmenter)})

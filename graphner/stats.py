@@ -1,0 +1,37 @@
+"""Counts that describe a corpus."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from graphner.nesting import count_crossing, nest
+from graphner.records import Record, Sentence
+
+
+def corpus_stats(records: Iterable[Record]) -> dict[str, Any]:
+    """`sentences` counts records of either kind. Lengths are in tokens, or in characters for texts."""
+    names = "sentences tokens characters entities nested crossing_pairs longest_sentence longest_entity"
+    counts = dict.fromkeys(names.split(), 0)
+    labels: Counter[str] = Counter()
+    depths: Counter[int] = Counter()
+    doc_ids = set()
+    for record in records:
+        spans = [entity.span for entity in record.entities]
+        unit, content = (
+            ("tokens", record.tokens) if isinstance(record, Sentence) else ("characters", record.text)
+        )
+        counts["sentences"] += 1
+        counts[unit] += len(content)
+        counts["entities"] += len(spans)
+        counts["crossing_pairs"] += count_crossing(spans)
+        counts["longest_sentence"] = max(counts["longest_sentence"], len(content))
+        counts["longest_entity"] = max([counts["longest_entity"], *(end - start for start, end in spans)])
+        labels.update(entity.label for entity in record.entities)
+        depths.update(depth for depth, _ in nest(spans))
+        doc_ids.add(record.doc_id)
+    counts["nested"] = counts["entities"] - depths[0]
+    return counts | {
+        "documents": len(doc_ids - {None}),
+        "labels": dict(labels.most_common()),
+        "depths": {str(depth): depths[depth] for depth in sorted(depths)},
+    }

@@ -1,0 +1,123 @@
+"""A whole training run, from corpus files to a model folder."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from graphner import corpus, hardware, storage
+from graphner.config import Config
+from graphner.console import say
+from graphner.encoders import fetch_encoder
+from graphner.errors import GraphnerError
+from graphner.models import MODELS
+from graphner.recognizer import Recognizer, load
+from graphner.records import Record
+from graphner.training.checkpoint import Checkpoint, fingerprint
+from graphner.training.examples import fit_schema, hold_out, make_examples
+from graphner.training.loop import Trainer
+
+Corpus = str | Path | Iterable[Record]
+
+
+def train(
+    train: Corpus,
+    dev: Corpus | None = None,
+    *,
+    out: str | Path,
+    model: str | None = None,
+    encoder: str | Path | None = None,
+    epochs: int | None = None,
+    seed: int | None = None,
+    config: Config | str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    device: str = "auto",
+) -> Recognizer:
+    """Trains a model, keeps the epoch that scores best on `dev` in the folder `out`, and returns it.
+
+    Without `dev`, whole documents are held out of `train`. `config` is a preset's name, a YAML file
+    or a Config; `settings` override it, and the named arguments override those.
+    """
+    out = Path(out)
+    checkpoint = Checkpoint(out)
+    _check_out(out, checkpoint, resume=resume, overwrite=overwrite)
+    resume = resume and checkpoint.started
+    chosen = checkpoint.recorded_run()[0] if resume else Config()
+    if config is not None:
+        chosen = chosen.updated(config.flat()) if isinstance(config, Config) else chosen.updated_from(config)
+    flags = {"model": model, "encoder": encoder, "epochs": epochs, "seed": seed}
+    chosen = chosen.updated(settings or {}).updated({k: v for k, v in flags.items() if v is not None})
+    place = hardware.choose_device(device)
+
+    train_records = _records(train, "training")
+    if dev is None:
+        train_records, dev_records = hold_out(train_records, chosen.holdout, chosen.seed)
+        say(
+            f"Holding out {len(dev_records)} records as dev data."
+            if dev_records
+            else "There is too little data to hold any out, so the last epoch is kept."
+        )
+    else:
+        dev_records = _records(dev, "dev")
+    data = fingerprint(train_records, dev_records)
+    if resume:
+        checkpoint.check_same_run(chosen, data)
+
+    trainer = _prepare(chosen, train_records, dev_records, out, place)
+    if not resume:
+        checkpoint.clear()
+    checkpoint.record_run(chosen, data)
+    trainer.run()
+    del trainer  # its optimiser state is three times the model
+    return load(out, device=device)
+
+
+def _check_out(out: Path, checkpoint: Checkpoint, *, resume: bool, overwrite: bool) -> None:
+    if resume and overwrite:
+        raise GraphnerError("--resume continues a run and --overwrite replaces it. Pass only one.")
+    if out.exists() and not out.is_dir():
+        raise GraphnerError(f"{out} is a file. --out takes a folder.")
+    if overwrite or (resume and checkpoint.started):
+        return
+    if storage.holds_model(out) or checkpoint.has_state:
+        can_resume = ", --resume to continue its run" if checkpoint.started else ""
+        raise GraphnerError(
+            f"{out} already holds a model. Pass --overwrite to replace it{can_resume}, or choose another --out."
+        )
+
+
+def _records(source: Corpus, split: str) -> list[Record]:
+    is_path = isinstance(source, str | Path)
+    records = corpus.read(source) if isinstance(source, str | Path) else list(source)
+    where = f"{source}: " if is_path else ""
+    if not records:
+        raise GraphnerError(f"{where}the {split} data is empty.")
+    if not any(record.entities for record in records):
+        raise GraphnerError(
+            f'{where}the {split} data has no entities. Each record lists its own in "entities".'
+        )
+    return records
+
+
+def _prepare(
+    config: Config, train: list[Record], dev: list[Record], out: Path, device: torch.device
+) -> Trainer:
+    schema = fit_schema(train, config)
+    examples = make_examples(train, schema)
+    say(
+        f"Training on {len(train)} records with {sum(len(record.entities) for record in train)} entities. "
+        f"Labels: {', '.join(schema.labels)}. The model will find entities of up to {schema.max_width} tokens."
+    )
+    report = [*examples.report("train"), *make_examples(dev, schema).report("dev")]
+    say("\n".join(report) or "Every gold entity is within the model's reach.")
+    if not any(examples.gold):
+        raise GraphnerError("no training entity is within the model's reach.")
+
+    torch.manual_seed(config.seed)
+    transformer, tokenizer = fetch_encoder(config.encoder, layers=config.encoder_layers, window=config.window)
+    recognizer = Recognizer(MODELS[config.model](config, schema, transformer).train(), tokenizer)
+    graphs = list(map(recognizer.featurizer.labelled, examples.sentences, examples.gold))
+    return Trainer(recognizer, graphs, dev, out, device)
