@@ -4,7 +4,6 @@ import random
 from collections.abc import Sequence
 
 from torch_geometric.data import HeteroData
-from torch_geometric.loader import DataLoader
 
 
 def budget_batches(
@@ -27,7 +26,3 @@ def budget_batches(
     if shuffle:
         shuffle.shuffle(batches)
     return batches
-
-
-def loader(graphs: Sequence[HeteroData], batches: Sequence[list[int]]) -> DataLoader:
-    return DataLoader(graphs, batch_sampler=batches)

@@ -30,7 +30,8 @@ GoldFile = Annotated[Path, typer.Argument(metavar="GOLD", help="Records with the
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Precision = Annotated[str, typer.Option(help="auto, fp32, bf16 or int8.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
-Model = Annotated[str | None, typer.Option(help="triaffine (the default).")]
+Model = Annotated[str | None, typer.Option(help="triaffine (the default) or mhgat.")]
+Pipeline = Annotated[str | None, typer.Option(help="A spaCy pipeline. Default: en_core_web_sm.")]
 RareIn = Annotated[
     Path | None, typer.Option("--train", help="Count mentions here, not in GOLD, to tell which are rare.")
 ]
@@ -57,6 +58,7 @@ def train(
     ] = None,
     model: Model = None,
     encoder: Annotated[str | None, typer.Option(help="A Hugging Face model's name or folder.")] = None,
+    parser: Pipeline = None,
     epochs: Annotated[int | None, typer.Option(help="Default: 4, or more for a small corpus.")] = None,
     seed: Annotated[int | None, typer.Option(help="Default: 0.")] = None,
     config: Annotated[str | None, typer.Option(help="A preset (fast, paper) or a YAML file.")] = None,
@@ -75,6 +77,7 @@ def train(
         out=out,
         model=model,
         encoder=encoder,
+        parser=parser,
         epochs=epochs,
         seed=seed,
         config=config,

@@ -37,15 +37,51 @@ class TriaffineConfig:
 
 
 @dataclass(frozen=True)
+class MhgatConfig:
+    dim: int = _within(128, 1)
+    label_dim: int = _within(64, 1)
+    edge_dim: int = _within(16, 1)
+    fusion_dim: int = _within(256, 1)
+    biaffine_dim: int = _within(128, 1)
+    layers: int = _within(3, 0)
+    heads: int = _within(4, 1)
+    scale_heads: int = _within(2, 1)
+    max_neighbours: int = _within(96, 2)
+    fusion: Literal["concat", "gated", "attention"] = "concat"
+    alpha: float = _within(0.6, 0, 1)
+    nouns_only: bool = False
+    # The paper's twelve ablations.
+    sdti: bool = True
+    constituency: bool = True
+    dependency: bool = True
+    hops: int = _within(3, 1)
+    depth_bias: bool = True
+    gate: bool = True
+    residual: bool = True
+    semantic: bool = True
+    biaffine: bool = True
+    hierarchy: bool = True
+    boundary_weight: float = _within(0.3, 0)
+    class_weight: float = _within(0.5, 1e-6)
+    hierarchy_weight: float = _within(0.2, 0)
+
+    @property
+    def uses_syntax(self) -> bool:
+        return self.sdti and (self.constituency or self.dependency)
+
+
+@dataclass(frozen=True)
 class Config:
     """Every setting of a model and its training; docs/configuration.md explains each.
 
     A setting left at None is worked out from the corpus or the encoder when training starts.
     """
 
-    model: Literal["triaffine"] = "triaffine"
+    model: Literal["triaffine", "mhgat"] = "triaffine"
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     encoder_layers: int | None = _within(None, 1)
+    parser: str | None = None
+    benepar: str | None = None
     window: int = _within(256, 8)
     max_width: int | None = _within(None, 1)
     word_shapes: bool = True
@@ -67,6 +103,19 @@ class Config:
     checkpoint_minutes: float = _within(5.0, 0)
 
     triaffine: TriaffineConfig = TriaffineConfig()
+    mhgat: MhgatConfig = MhgatConfig()
+
+    @property
+    def needs_parse(self) -> bool:
+        return self.model == "mhgat" and self.mhgat.uses_syntax
+
+    def check(self) -> None:
+        """What no single setting shows."""
+        for name in ("heads", "scale_heads"):
+            if self.mhgat.dim % (heads := getattr(self.mhgat, name)):
+                raise GraphnerError(
+                    f"mhgat.dim, {self.mhgat.dim}, must be a multiple of mhgat.{name}, {heads}."
+                )
 
     def flat(self) -> dict[str, Any]:
         """All settings under their dotted names."""
@@ -82,7 +131,9 @@ class Config:
         return config
 
     def updated_from(self, preset_or_file: str | Path) -> Self:
-        presets = {path.stem: path for path in PRESETS.glob("*.yaml")}
+        """A preset may differ by model, so set `model` first."""
+        named = ((path.stem.removesuffix(f".{self.model}"), path) for path in PRESETS.glob("*.yaml"))
+        presets = {name: path for name, path in named if "." not in name}
         path = presets.get(str(preset_or_file), Path(preset_or_file))
         if not path.is_file():
             raise GraphnerError(f"{path} is neither a file nor a preset ({', '.join(sorted(presets))}).")

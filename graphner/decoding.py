@@ -12,26 +12,35 @@ from graphner.records import Entity, Record, described
 from graphner.schema import Schema
 
 
+class Thresholds(NamedTuple):
+    """The least probability of an entity's class, and of each of its ends if the model scores them."""
+
+    score: float = 0.5
+    boundary: float = 0.0
+
+
 class Candidate(NamedTuple):
     """A span of tokens with its best entity class."""
 
     score: float
+    boundary: float
     start: int
     end: int
     span_class: int
 
 
-def candidates(scores: SpanScores, batch: HeteroData, threshold: float) -> list[list[Candidate]]:
-    """For each sentence, the spans whose best entity class has a probability of `threshold` or more."""
+def candidates(scores: SpanScores, batch: HeteroData, thresholds: Thresholds) -> list[list[Candidate]]:
+    """For each sentence, the spans that reach both thresholds."""
     chances, classes = scores.logits.float().T.contiguous().softmax(0)[1:].max(0)
-    kept = (chances >= threshold).nonzero().squeeze(1)
+    boundary = torch.ones_like(chances) if scores.boundary is None else scores.boundary
+    kept = ((chances >= thresholds.score) & (boundary >= thresholds.boundary)).nonzero().squeeze(1)
     sentence = batch["span"].batch[kept]
     offset = batch["word"].ptr[sentence]
     starts, ends = scores.band.first[kept] - offset, scores.band.last[kept] - offset + 1
-    rows = torch.stack([sentence, starts, ends, classes[kept] + 1], dim=1).tolist()
+    columns = (sentence, chances[kept], boundary[kept], starts, ends, classes[kept] + 1)
     found: list[list[Candidate]] = [[] for _ in range(batch.num_graphs)]
-    for chance, (index, *fields) in zip(chances[kept].tolist(), rows, strict=True):
-        found[index].append(Candidate(chance, *fields))
+    for index, *fields in zip(*(column.tolist() for column in columns), strict=True):
+        found[index].append(Candidate(*fields))
     return found
 
 
@@ -41,7 +50,7 @@ def without_crossing(found: Iterable[Candidate]) -> list[Candidate]:
     furthest_end: dict[int, int] = {}
     earliest_start: dict[int, int] = {}
     for candidate in sorted(found, reverse=True):
-        _, start, end, _ = candidate
+        start, end = candidate.start, candidate.end
         if all(
             furthest_end.get(inner, end) <= end and earliest_start.get(inner, start) >= start
             for inner in range(start + 1, end)

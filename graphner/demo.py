@@ -16,7 +16,9 @@ _SHOWN = 6
 def run_demo(*, model: str | None = None, out: Path | None = None, device: str = "auto") -> float:
     """Returns the F1 on the unseen sentences."""
     with tempfile.TemporaryDirectory() as scratch:
-        recognizer = train(SAMPLE / "train.jsonl", out=out or scratch, model=model, epochs=_EPOCHS, device=device)
+        recognizer = train(
+            SAMPLE / "train.jsonl", out=out or scratch, model=model, epochs=_EPOCHS, device=device
+        )
     unseen = [record for record in corpus.read(SAMPLE / "test.jsonl") if isinstance(record, Sentence)]
     say("\nSentences that the model has not seen:\n")
     for sentence, entities in zip(unseen[:_SHOWN], recognizer.pipe(unseen[:_SHOWN]), strict=True):

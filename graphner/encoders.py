@@ -29,10 +29,13 @@ class PieceTokenizer:
         self.prefix, self.suffix = probe.ids[: inside[0]], probe.ids[inside[-1] + 1 :]
         self._known: dict[str, list[int]] = {}
 
+    def clear_cache(self) -> None:
+        self._known = {}
+
     def __call__(self, words: Sequence[str]) -> list[list[int]]:
         """A word that yields no piece, such as a zero-width space, gets the unknown piece."""
         if len(self._known) > _CACHED_WORDS:
-            self._known = {}
+            self.clear_cache()
         known = self._known
         for word in set(words).difference(known):
             # Byte-level vocabularies need the space to see a word's start. Lone surrogates are not UTF-8.

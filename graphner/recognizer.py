@@ -1,7 +1,6 @@
 """Finds entities with a trained model."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import tee
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +8,12 @@ import torch
 from torch_geometric.data import HeteroData
 
 from graphner import hardware, metrics, storage
-from graphner.batching import budget_batches, loader
-from graphner.decoding import Candidate, candidates, decode
+from graphner.batching import budget_batches
+from graphner.decoding import Candidate, Thresholds, candidates, decode
 from graphner.encoders import PieceTokenizer
 from graphner.errors import GraphnerError
 from graphner.featurizer import Featurizer
-from graphner.models import SpanModel
+from graphner.models import SpanModel, SpanScores
 from graphner.nesting import Span
 from graphner.nn.quantized import quantize_linears
 from graphner.parsing.passages import Passage
@@ -24,18 +23,23 @@ Item = str | Sequence[str] | Record
 
 # `pipe` reads this far ahead, to find sentences of like length to batch.
 _WORDS_AHEAD = 25_000
-_CPU_BATCH_PIECES, _GPU_BATCH_PIECES = 1_536, 16_384
+CPU_BATCH_PIECES, GPU_BATCH_PIECES = 1_536, 16_384
 
 
 class Recognizer:
-    """A model with its tokenizer and decision threshold. `graphner.load` and `graphner.train` make one."""
+    """A model with its tokenizer and decision thresholds. `graphner.load` and `graphner.train` make one."""
 
     def __init__(
-        self, model: SpanModel, tokenizer: PieceTokenizer, *, threshold: float = 0.5, precision: str = "fp32"
+        self,
+        model: SpanModel,
+        tokenizer: PieceTokenizer,
+        *,
+        thresholds: Thresholds | None = None,
+        precision: str = "fp32",
     ) -> None:
         self.model = model
-        self.featurizer = Featurizer(tokenizer, model.schema)
-        self.threshold = threshold
+        self.featurizer = Featurizer(tokenizer, model.schema, model.config)
+        self.thresholds = thresholds or Thresholds()
         self.precision = precision
 
     @property
@@ -55,13 +59,13 @@ class Recognizer:
         """One list of entities for each item, lazily and in order."""
         if isinstance(items, str):
             raise GraphnerError("pipe takes many items. For one text, call predict.")
-        return self._pipe(map(as_record, items))
+        schema = self.model.schema
+        return (decode(record, found, schema) for record, found in self.candidates(map(as_record, items)))
 
     def annotate(self, items: Iterable[Item]) -> Iterator[Record]:
         """Like `pipe`, but yields records whose entities are the predicted ones."""
-        records, to_read = tee(map(as_record, items))
-        for record, entities in zip(records, self.pipe(to_read), strict=True):
-            yield record.with_entities(entities)
+        for record, found in self.candidates(map(as_record, items)):
+            yield record.with_entities(decode(record, found, self.model.schema))
 
     def evaluate(self, gold: Sequence[Record], *, train: Iterable[Record] | None = None) -> dict[str, Any]:
         return metrics.score(gold, list(self.annotate(gold)), train=train)
@@ -71,21 +75,30 @@ class Recognizer:
             raise GraphnerError(
                 "a model loaded in int8 has lost its full weights. Load it in fp32 to save it."
             )
-        storage.save(Path(folder), self.model, self.featurizer.tokenizer, self.threshold)
+        storage.save(Path(folder), self.model, self.featurizer.tokenizer, self.thresholds)
 
-    def _pipe(self, records: Iterable[Record]) -> Iterator[list[Entity]]:
+    def scores(self, batch: HeteroData) -> SpanScores:
+        """The model's output for a batch from `featurizer.batches`, which moves to the model's device."""
+        if self.model.training:
+            self.model.eval()
+        device = self.device
+        with torch.no_grad(), hardware.autocast(device, self.precision):
+            return self.model(batch.to(device))
+
+    def candidates(self, records: Iterable[Record]) -> Iterator[tuple[Record, dict[Candidate, Span]]]:
+        """Each record with the spans that reach the thresholds, before decoding."""
         found: dict[Candidate, Span] = {}
         for steps in self._chunks(records):
-            passages = [step for step in steps if isinstance(step, Passage)]
-            scored = iter(self._candidates([self.featurizer(passage.sentence) for passage in passages]))
+            scored = iter(self._score([step.sentence for step in steps if isinstance(step, Passage)]))
             for step in steps:
                 if isinstance(step, Passage):
-                    for score, start, end, span_class in next(scored):
+                    for candidate in next(scored):
+                        start, end = candidate.start, candidate.end
                         if start in step.owned:
-                            candidate = Candidate(score, step.first + start, step.first + end, span_class)
-                            found[candidate] = step.to_record(start, end)
+                            placed = candidate._replace(start=step.first + start, end=step.first + end)
+                            found[placed] = step.to_record(start, end)
                 else:
-                    yield decode(step, found, self.model.schema)
+                    yield step, found
                     found = {}
 
     def _chunks(self, records: Iterable[Record]) -> Iterator[list[Passage | Record]]:
@@ -107,16 +120,12 @@ class Recognizer:
                 steps, words = [], 0
         yield steps
 
-    def _candidates(self, graphs: list[HeteroData]) -> list[list[Candidate]]:
-        device = self.device
-        batches = budget_batches(graphs, _CPU_BATCH_PIECES if device.type == "cpu" else _GPU_BATCH_PIECES)
+    def _score(self, sentences: list[Sentence]) -> list[list[Candidate]]:
+        graphs = self.featurizer.graphs(sentences)
+        batches = budget_batches(graphs, CPU_BATCH_PIECES if self.device.type == "cpu" else GPU_BATCH_PIECES)
         found: dict[int, list[Candidate]] = {}
-        if self.model.training:
-            self.model.eval()
-        with torch.no_grad(), hardware.autocast(device, self.precision):
-            for indices, batch in zip(batches, loader(graphs, batches), strict=True):
-                batch = batch.to(device)
-                found.update(zip(indices, candidates(self.model(batch), batch, self.threshold), strict=True))
+        for indices, batch in zip(batches, self.featurizer.batches(graphs, batches), strict=True):
+            found.update(zip(indices, candidates(self.scores(batch), batch, self.thresholds), strict=True))
         return [found[index] for index in range(len(graphs))]
 
 
@@ -134,7 +143,7 @@ def load(folder: str | Path, *, device: str = "auto", precision: str = "auto") -
     """Opens a model folder. It needs no network and no model cache."""
     place = hardware.choose_device(device)
     precision = hardware.choose_precision(precision, place)
-    model, tokenizer, threshold = storage.load(Path(folder))
+    model, tokenizer, thresholds = storage.load(Path(folder))
     if precision == "int8":
         quantize_linears(model.encoder)
-    return Recognizer(model.to(place).eval(), tokenizer, threshold=threshold, precision=precision)
+    return Recognizer(model.to(place).eval(), tokenizer, thresholds=thresholds, precision=precision)

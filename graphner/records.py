@@ -1,11 +1,12 @@
 """Entities and the two kinds of record that hold them. Ends are exclusive everywhere."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Self
 
 from graphner.errors import GraphnerError, located
 from graphner.nesting import Span, nest
+from graphner.trees import PhraseTree, tree_depths
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -73,16 +74,52 @@ class BaseRecord:
 
 @dataclass(frozen=True)
 class Sentence(BaseRecord):
-    """A tokenised sentence. `glued` marks, where known, the tokens that follow no white space."""
+    """A tokenised sentence, with as much of a parse as is known.
+
+    heads:  each token's head, counted from 0, or -1 for a root
+    tree:   Penn brackets
+    parser, phrase_parser: the spaCy pipeline and the benepar model that made them, if any did
+    glued:  the tokens that follow no white space in the text that they were cut from
+    """
 
     tokens: Sequence[str]
-    glued: Sequence[bool] | None = field(default=None, kw_only=True, compare=False, repr=False)
+    _: KW_ONLY
+    pos: Sequence[str] | None = None
+    heads: Sequence[int] | None = None
+    deprels: Sequence[str] | None = None
+    tree: str | None = None
+    parser: str | None = None
+    phrase_parser: str | None = None
+    glued: Sequence[bool] | None = field(default=None, compare=False, repr=False)
 
     def _check(self) -> None:
-        if not isinstance(self.tokens, list | tuple) or not all(isinstance(t, str) for t in self.tokens):
-            raise GraphnerError("tokens must be a list of strings.")
-        object.__setattr__(self, "tokens", list(self.tokens))
+        for name, kind in (("tokens", str), ("pos", str), ("heads", int), ("deprels", str)):
+            values = getattr(self, name)
+            if values is None and name != "tokens":
+                continue
+            if not isinstance(values, list | tuple) or not all(isinstance(value, kind) for value in values):
+                raise GraphnerError(
+                    f"{name} must be a list of {'strings' if kind is str else 'whole numbers'}."
+                )
+            if len(values) != len(self.tokens):
+                raise GraphnerError(f"{name} has {len(values)} items for {len(self.tokens)} tokens.")
+            object.__setattr__(self, name, list(values))
+        for name in ("tree", "parser", "phrase_parser"):
+            if not isinstance(getattr(self, name), str | None):
+                raise GraphnerError(f"{name} must be a string.")
         self._check_spans(len(self.tokens), "tokens")
+        if self.heads is not None:
+            tree_depths(self.heads)
+        if self.tree is not None:
+            self.phrases.check_leaves(self.tokens)
+
+    @property
+    def tags(self) -> Sequence[str]:
+        return self.pos or ["_"] * len(self.tokens)
+
+    @property
+    def phrases(self) -> PhraseTree:
+        return PhraseTree.from_penn(self.tree or "")
 
     def surface(self, start: int, end: int) -> str:
         return " ".join(self.tokens[start:end])

@@ -5,10 +5,27 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
+from graphner.parsing.parser import DEFAULT_PIPELINE
 from graphner.parsing.passages import Segmenter
 from graphner.parsing.tokens import TokenRules
 
 SHAPE_BUCKETS = 512
+# The columns of `graph["word"].syntax`. Pointers to other words are relative, so batching keeps them right.
+WORD_COLUMNS = (
+    *("tag", "is_noun", "phrase", "to_phrase_start", "to_phrase_end", "tree_depth"),
+    *("relation", "to_head", "children", "dependency_depth"),
+)
+
+
+@dataclass(frozen=True)
+class Syntax:
+    """The labels of the training parses, sorted, and the parsers that new input goes through."""
+
+    tags: Sequence[str] = ()
+    relations: Sequence[str] = ()
+    phrases: Sequence[str] = ()
+    parser: str = DEFAULT_PIPELINE
+    benepar: str | None = None
 
 
 @dataclass(frozen=True)
@@ -23,6 +40,7 @@ class Schema:
     max_width: int
     crossing: bool = False
     segmenter: Segmenter = field(default_factory=Segmenter)
+    syntax: Syntax = Syntax()
 
     @property
     def num_classes(self) -> int:
@@ -39,4 +57,4 @@ class Schema:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
         segmenter = fields["segmenter"] | {"rules": TokenRules(**fields["segmenter"]["rules"])}
-        return cls(**fields | {"segmenter": Segmenter(**segmenter)})
+        return cls(**fields | {"segmenter": Segmenter(**segmenter), "syntax": Syntax(**fields["syntax"])})

@@ -11,6 +11,7 @@ from safetensors.torch import load_model, save_model
 from tokenizers import Tokenizer
 
 from graphner.config import Config
+from graphner.decoding import Thresholds
 from graphner.encoders import PieceTokenizer, encoder_settings, rebuild_encoder
 from graphner.errors import GraphnerError, first_line
 from graphner.files import flush_to_disk
@@ -30,14 +31,14 @@ def holds_model(folder: Path) -> bool:
     return any(_current(folder, name).exists() for name in FILES)
 
 
-def save(folder: Path, model: SpanModel, tokenizer: PieceTokenizer, threshold: float) -> None:
+def save(folder: Path, model: SpanModel, tokenizer: PieceTokenizer, thresholds: Thresholds) -> None:
     _move_into_place(folder)
     scratch = folder / _WRITING
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
     manifest = {
         "format_version": FORMAT_VERSION,
-        "threshold": threshold,
+        "thresholds": thresholds._asdict(),
         "config": asdict(model.config),
         "schema": asdict(model.schema),
         "pieces": {"unknown_id": tokenizer.unknown_id, "window": tokenizer.window},
@@ -65,7 +66,7 @@ def _current(folder: Path, name: str) -> Path:
     return newer if newer.exists() else folder / name
 
 
-def load(folder: Path) -> tuple[SpanModel, PieceTokenizer, float]:
+def load(folder: Path) -> tuple[SpanModel, PieceTokenizer, Thresholds]:
     if not folder.is_dir():
         raise GraphnerError(f"{folder}: no such model folder.")
     with _reading(folder, MANIFEST) as path:
@@ -79,12 +80,13 @@ def load(folder: Path) -> tuple[SpanModel, PieceTokenizer, float]:
     with _reading(folder, MANIFEST):
         config, schema = Config().updated(manifest["config"]), Schema.from_json(manifest["schema"])
         model = MODELS[config.model](config, schema, rebuild_encoder(manifest["encoder"]))
-        pieces, threshold = manifest["pieces"], float(manifest["threshold"])
+        pieces = manifest["pieces"]
+        thresholds = Thresholds(*(float(manifest["thresholds"][name]) for name in Thresholds._fields))
     with _reading(folder, TOKENIZER) as path:
         tokenizer = PieceTokenizer(Tokenizer.from_file(str(path)), **pieces)
     with _reading(folder, WEIGHTS) as path:
         load_model(model, path)
-    return model, tokenizer, threshold
+    return model, tokenizer, thresholds
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from graphner.records import Entity, Record, Sentence, Text
 
 _TOKEN_OFFSETS = ("start", "end")
 _CHARACTER_OFFSETS = ("start_char", "end_char")
+_PARSE = ("pos", "heads", "deprels", "tree", "parser", "phrase_parser")
 _DETAILS = ("text", "score", "depth", "parent")
 
 
@@ -43,7 +44,8 @@ def from_json(fields: Any, origin: str = "") -> Record:
         if not isinstance(doc_id, str | int | None):
             raise GraphnerError('"doc_id" must be a string or a whole number.')
     if "tokens" in fields:
-        return Sentence(extra.pop("tokens"), entities=entities, doc_id=doc_id, origin=origin, extra=extra)
+        parse = {name: extra.pop(name, None) for name in ("tokens", *_PARSE)}
+        return Sentence(**parse, entities=entities, doc_id=doc_id, origin=origin, extra=extra)
     return Text(extra.pop("text"), entities=entities, doc_id=doc_id, origin=origin, extra=extra)
 
 
@@ -65,6 +67,7 @@ def to_json(record: Record) -> dict[str, Any]:
     else:
         fields["text"], offsets = record.text, _CHARACTER_OFFSETS
     fields["entities"] = [_entity_json(entity, offsets) for entity in record.entities]
+    fields |= {name: value for name in _PARSE if (value := getattr(record, name, None)) is not None}
     return fields | {name: value for name, value in record.extra.items() if name not in fields}
 
 

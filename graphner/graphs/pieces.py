@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-import numpy as np
-import torch
 from torch_geometric.data import HeteroData
+
+from graphner.graphs.tensors import long_tensor
 
 PIECE_OF_WORD = ("piece", "of", "word")
 
@@ -52,8 +52,3 @@ def add_pieces(
     graph["piece"].update({"input_id": long_tensor(laid_out), "num_nodes": len(laid_out)})
     graph["window"].update({"length": long_tensor(lengths), "num_nodes": len(lengths)})
     graph[PIECE_OF_WORD].edge_index = long_tensor([sources, words])
-
-
-def long_tensor(values: Sequence[int] | Sequence[Sequence[int]]) -> torch.Tensor:
-    """Several times quicker than `torch.tensor` on short lists."""
-    return torch.from_numpy(np.array(values, dtype=np.int64))

@@ -18,11 +18,15 @@ from graphner.schema import SHAPE_BUCKETS, Schema
 
 @dataclass
 class SpanScores:
-    """`logits` is (spans, classes). `parts` holds what the model's loss and attention views need."""
+    """`logits` is (spans, classes). `parts` holds what the model's loss and attention views need.
+
+    `boundary` (spans,), if the model has it, is the probability of each span's less likely end.
+    """
 
     logits: Tensor
     band: Band
     parts: dict[str, Tensor] = field(default_factory=dict)
+    boundary: Tensor | None = None
 
 
 class SpanModel(nn.Module):

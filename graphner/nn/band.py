@@ -109,3 +109,12 @@ def neighbour_sums(cells: Tensor) -> Tensor:
     """
     framed = pad(cells, (0, 0, 1, 1, 1, 1))
     return framed[1:-1, :-2] + framed[1:-1, 2:] + framed[:-2, 2:] + framed[2:, :-2]
+
+
+def band_means(values: Tensor, width: int) -> Tensor:
+    """out[i, w] = the mean of values[i] to values[i + w].
+
+    Shapes: (words, dim) -> (words, width, dim)
+    """
+    steps = torch.arange(width, device=values.device)
+    return words_at(values, steps.expand(len(values), width)).cumsum(1) / (steps + 1).unsqueeze(1)

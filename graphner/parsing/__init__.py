@@ -1,1 +1,1 @@
-"""From raw text to tokens and sentences."""
+"""From raw text to tokens, sentences and parses."""

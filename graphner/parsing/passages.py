@@ -82,7 +82,7 @@ class Segmenter:
             # With no sentence end in sight the cut is blind, so any entity might lie across it.
             end, margin = (limit, overlap) if guessed is None else (guessed, self.margin)
             offsets = [span for span, _ in held[: end + margin]]
-            yield Passage(self._sentence(record.text, offsets), range(begin, end), first, offsets)
+            yield Passage(self.sentence(record.text, offsets), range(begin, end), first, offsets)
             done = max(end - margin, 0)
             del held[:done]
             first, begin = first + done, end - done
@@ -105,7 +105,7 @@ class Segmenter:
             if not abbreviated or stop[0].count("\n") > 1:
                 yield stop.end()
 
-    def _sentence(self, text: str, offsets: list[Span]) -> Sentence:
+    def sentence(self, text: str, offsets: list[Span]) -> Sentence:
         glued = (
             [start > 0 and not text[start - 1].isspace() for start, _ in offsets] if self.spacing else None
         )

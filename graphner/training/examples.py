@@ -90,7 +90,7 @@ def _width(record: Record, span: Span, segmenter: Segmenter) -> int:
 
 
 def fit_schema(records: Sequence[Record], config: Config) -> Schema:
-    segmenter = fit_segmenter(records)
+    segmenter = fit_segmenter(records, pack=not config.needs_parse)
     golds = [_gold(record) for record in records]
     label_sets = sorted({tuple(sorted(labels)) for gold in golds for labels in gold.values()})
     if not label_sets:

@@ -11,14 +11,14 @@ from rich.progress import MofNCompleteColumn, Progress
 from torch.utils.tensorboard import SummaryWriter
 from torch_geometric.data import HeteroData
 
-from graphner.batching import budget_batches, loader
+from graphner.batching import budget_batches
 from graphner.console import console, say
 from graphner.errors import GraphnerError
 from graphner.recognizer import Recognizer
 from graphner.records import Record
 from graphner.training.checkpoint import Checkpoint
 from graphner.training.optimizer import Stepper
-from graphner.training.threshold import tune_threshold
+from graphner.training.thresholds import tune_thresholds
 
 _LOG_EVERY = 20
 
@@ -67,7 +67,7 @@ class Trainer:
             while self.step < self.stepper.total_steps:
                 epoch, done = divmod(self.step, self.steps_per_epoch)
                 losses = []
-                for batch in loader(self.graphs, self._batches(epoch)[done:]):
+                for batch in self.recognizer.featurizer.batches(self.graphs, self._batches(epoch)[done:]):
                     if self._checkpoint_due():
                         self._save_checkpoint()
                     losses.append(self.stepper(batch, self.step))
@@ -88,11 +88,11 @@ class Trainer:
         log.add_scalar("train/epoch_loss", loss, self.step)
         f1 = 0.0
         if self.dev:
-            scores = tune_threshold(self.recognizer, self.dev)
+            scores = tune_thresholds(self.recognizer, self.dev)
             for name in ("precision", "recall", "f1"):
                 log.add_scalar(f"dev/{name}", scores[name], self.step)
             f1 = scores["f1"]
-            summary += f", dev F1 {100 * f1:.2f} at threshold {self.recognizer.threshold}"
+            summary += f", dev F1 {100 * f1:.2f} at threshold {self.recognizer.thresholds.score}"
         if f1 >= self.best_f1:
             self.best_f1 = f1
             self.recognizer.save(self.out)

@@ -17,6 +17,7 @@ from graphner.records import Record
 from graphner.training.checkpoint import Checkpoint, fingerprint
 from graphner.training.examples import fit_schema, hold_out, make_examples
 from graphner.training.loop import Trainer
+from graphner.training.parses import with_parses
 
 Corpus = str | Path | Iterable[Record]
 
@@ -28,6 +29,7 @@ def train(
     out: str | Path,
     model: str | None = None,
     encoder: str | Path | None = None,
+    parser: str | None = None,
     epochs: int | None = None,
     seed: int | None = None,
     config: Config | str | Path | None = None,
@@ -46,10 +48,14 @@ def train(
     _check_out(out, checkpoint, resume=resume, overwrite=overwrite)
     resume = resume and checkpoint.started
     chosen = checkpoint.recorded_run()[0] if resume else Config()
-    if config is not None:
-        chosen = chosen.updated(config.flat()) if isinstance(config, Config) else chosen.updated_from(config)
-    flags = {"model": model, "encoder": encoder, "epochs": epochs, "seed": seed}
-    chosen = chosen.updated(settings or {}).updated({k: v for k, v in flags.items() if v is not None})
+    flags = {"model": model, "encoder": encoder, "parser": parser, "epochs": epochs, "seed": seed}
+    overrides = {**(settings or {}), **{name: value for name, value in flags.items() if value is not None}}
+    if isinstance(config, Config):
+        chosen = chosen.updated(config.flat())
+    elif config is not None:
+        chosen = chosen.updated(overrides).updated_from(config)
+    chosen = chosen.updated(overrides)
+    chosen.check()
     place = hardware.choose_device(device)
 
     train_records = _records(train, "training")
@@ -85,14 +91,14 @@ def _check_out(out: Path, checkpoint: Checkpoint, *, resume: bool, overwrite: bo
     if storage.holds_model(out) or checkpoint.has_state:
         can_resume = ", --resume to continue its run" if checkpoint.started else ""
         raise GraphnerError(
-            f"{out} already holds a model. Pass --overwrite to replace it{can_resume}, or choose another --out."
+            f"{out} already holds a model. "
+            f"Pass --overwrite to replace it{can_resume}, or choose another --out."
         )
 
 
 def _records(source: Corpus, split: str) -> list[Record]:
-    is_path = isinstance(source, str | Path)
     records = corpus.read(source) if isinstance(source, str | Path) else list(source)
-    where = f"{source}: " if is_path else ""
+    where = f"{source}: " if isinstance(source, str | Path) else ""
     if not records:
         raise GraphnerError(f"{where}the {split} data is empty.")
     if not any(record.entities for record in records):
@@ -109,7 +115,8 @@ def _prepare(
     examples = make_examples(train, schema)
     say(
         f"Training on {len(train)} records with {sum(len(record.entities) for record in train)} entities. "
-        f"Labels: {', '.join(schema.labels)}. The model will find entities of up to {schema.max_width} tokens."
+        f"Labels: {', '.join(schema.labels)}. "
+        f"The model will find entities of up to {schema.max_width} tokens."
     )
     report = [*examples.report("train"), *make_examples(dev, schema).report("dev")]
     say("\n".join(report) or "Every gold entity is within the model's reach.")
@@ -118,6 +125,9 @@ def _prepare(
 
     torch.manual_seed(config.seed)
     transformer, tokenizer = fetch_encoder(config.encoder, layers=config.encoder_layers, window=config.window)
+    if config.needs_parse:
+        schema, examples.sentences, dev = with_parses(schema, examples.sentences, dev, config)
+        torch.manual_seed(config.seed)  # whether a parser was loaded must not change the weights
     recognizer = Recognizer(MODELS[config.model](config, schema, transformer).train(), tokenizer)
     graphs = list(map(recognizer.featurizer.labelled, examples.sentences, examples.gold))
     return Trainer(recognizer, graphs, dev, out, device)

@@ -1,0 +1,6 @@
+"""What a model attends to, as tables, graphs and drawings. See docs/attention.md."""
+
+from graphner.analysis.drawing import draw_edges, draw_gates, draw_spans
+from graphner.analysis.weights import Attention, attention
+
+__all__ = ["Attention", "attention", "draw_edges", "draw_gates", "draw_spans"]
