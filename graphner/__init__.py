@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from graphner.config import Config
-from graphner.corpus import read
+from graphner.corpus import read, write
 from graphner.errors import GraphnerError
 from graphner.metrics import score
 from graphner.records import Entity, Sentence, Text
@@ -25,6 +25,7 @@ __all__ = [
     "read",
     "score",
     "train",
+    "write",
 ]
 
 # Importing torch takes seconds, and reading or scoring a corpus does not need it.

@@ -3,7 +3,10 @@
 import json
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,10 +15,16 @@ import typer
 import graphner
 from graphner import console, corpus
 from graphner.config import parse_assignments
-from graphner.corpus import native
+from graphner.corpus.penn import with_trees
+from graphner.corpus.reading import READERS
+from graphner.corpus.reshaping import as_sentences
+from graphner.corpus.writing import WRITERS, choose_format
 from graphner.errors import GraphnerError
-from graphner.files import STANDARD_STREAM
+from graphner.files import STANDARD_STREAM, text_output
+from graphner.parsing.parser import DEFAULT_PIPELINE, Parser
+from graphner.records import PARSE_FIELDS
 from graphner.stats import corpus_stats
+from graphner.view import page
 
 app = typer.Typer(
     help="Nested named-entity recognition.",
@@ -32,6 +41,13 @@ Precision = Annotated[str, typer.Option(help="auto, fp32, bf16 or int8.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 Model = Annotated[str | None, typer.Option(help="triaffine (the default) or mhgat.")]
 Pipeline = Annotated[str | None, typer.Option(help="A spaCy pipeline. Default: en_core_web_sm.")]
+Input = Annotated[Path, typer.Argument(metavar="IN", help="A file, a folder, or - for standard input.")]
+Output = Annotated[Path, typer.Argument(metavar="OUT", help="A file, or - for standard output.")]
+From = Annotated[
+    str | None,
+    typer.Option("--from", help=f"Needed only where it is ambiguous: {', '.join(sorted(READERS))}."),
+]
+To = Annotated[str | None, typer.Option("--to", help=f"Default: by extension. {', '.join(WRITERS)}.")]
 RareIn = Annotated[
     Path | None, typer.Option("--train", help="Count mentions here, not in GOLD, to tell which are rare.")
 ]
@@ -65,6 +81,7 @@ def train(
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting. Repeat it for more.")
     ] = None,
+    format: From = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the model in --out.")] = False,
     device: Device = "auto",
@@ -82,6 +99,7 @@ def train(
         seed=seed,
         config=config,
         settings=settings,
+        format=format,
         resume=resume,
         overwrite=overwrite,
         device=device,
@@ -97,16 +115,17 @@ def predict(
         Path, typer.Option(help="Default: standard output.", show_default=False)
     ] = STANDARD_STREAM,
     lines: Annotated[bool, typer.Option("--lines", help="Read each line as one text.")] = False,
+    format: From = None,
+    to: To = None,
     precision: Precision = "auto",
     device: Device = "auto",
 ) -> None:
     """Find entities, and write one record for each input record."""
-    files = [file for path in inputs for file in corpus.files_of(path)]
-    if out.is_file() and any(file.is_file() and out.samefile(file) for file in files):
-        raise GraphnerError(f"{out} is also an input, and would be lost. Choose another --out.")
+    _protect(out, *inputs)
+    to = choose_format(out, to)
+    streams = [corpus.stream(path, format=format, lines=lines) for path in inputs]
     recognizer = graphner.load(folder, device=device, precision=precision)
-    records = (record for file in files for record in corpus.stream(file, lines=lines))
-    native.write(recognizer.annotate(records), out)
+    corpus.write(recognizer.annotate(chain.from_iterable(streams)), out, format=to)
 
 
 @app.command()
@@ -115,11 +134,12 @@ def evaluate(
     gold: GoldFile,
     as_json: AsJson = False,
     train: RareIn = None,
+    format: From = None,
     precision: Precision = "auto",
     device: Device = "auto",
 ) -> None:
     """Score a model on gold records."""
-    records, seen = corpus.read(gold), corpus.read(train) if train else None
+    records, seen = corpus.read(gold, format=format), corpus.read(train, format=format) if train else None
     recognizer = graphner.load(folder, device=device, precision=precision)
     _show(recognizer.evaluate(records, train=seen), as_json, console.print_scores)
 
@@ -130,18 +150,70 @@ def score(
     predicted: Annotated[Path, typer.Argument(metavar="PREDICTED", help="The same records, as predicted.")],
     as_json: AsJson = False,
     train: RareIn = None,
+    format: From = None,
 ) -> None:
-    """Score predictions against gold records."""
-    seen = corpus.read(train) if train else None
-    _show(
-        graphner.score(corpus.read(gold), corpus.read(predicted), train=seen), as_json, console.print_scores
-    )
+    """Score predictions against gold records. --from describes the gold files."""
+    seen = corpus.read(train, format=format) if train else None
+    scores = graphner.score(corpus.read(gold, format=format), corpus.read(predicted), train=seen)
+    _show(scores, as_json, console.print_scores)
 
 
 @app.command()
-def stats(file: Annotated[Path, typer.Argument(metavar="FILE")], as_json: AsJson = False) -> None:
+def stats(file: Input, as_json: AsJson = False, format: From = None) -> None:
     """Count a corpus's sentences, entities, labels and nesting."""
-    _show(corpus_stats(corpus.stream(file)), as_json, console.print_stats)
+    _show(corpus_stats(corpus.stream(file, format=format)), as_json, console.print_stats)
+
+
+@app.command()
+def convert(source: Input, out: Output, format: From = None, to: To = None) -> None:
+    """Write a corpus in another format."""
+    _protect(out, source)
+    corpus.write(corpus.stream(source, format=format), out, format=to)
+
+
+@app.command()
+def parse(
+    source: Input,
+    out: Output,
+    parser: Pipeline = None,
+    benepar: Annotated[str | None, typer.Option(help="Take phrases from this benepar model.")] = None,
+    trees: Annotated[Path | None, typer.Option(help="Take phrases from this file of Penn brackets.")] = None,
+    again: Annotated[bool, typer.Option("--again", help="Replace the parses that the corpus has.")] = False,
+    format: From = None,
+) -> None:
+    """Add tags, dependencies and phrases, and write the native format. A text becomes its sentences."""
+    _protect(out, source)
+    notes: Counter[str] = Counter()
+    sentences = (
+        each for record in corpus.stream(source, format=format) for each in as_sentences(record, notes)
+    )
+    if again:
+        sentences = (replace(each, **dict.fromkeys(PARSE_FIELDS)) for each in sentences)
+    parsed = Parser(parser or DEFAULT_PIPELINE, benepar).pipe(
+        with_trees(sentences, trees) if trees else sentences
+    )
+    corpus.write(parsed, out, format="native")
+    console.say_counts(source, notes)
+
+
+@app.command()
+def view(
+    file: Input,
+    out: Annotated[Path, typer.Option(help="The HTML page to write.")],
+    gold: Annotated[Path | None, typer.Option(help="Show these records beside those of IN.")] = None,
+    format: From = None,
+) -> None:
+    """Draw nested entities in one self-contained page."""
+    _protect(out, file, gold or file)
+    html = page(corpus.stream(file, format=format), corpus.stream(gold) if gold else None, title=file.name)
+    with text_output(out) as stream:
+        stream.write(html)
+
+
+def _protect(out: Path, *inputs: Path) -> None:
+    files = (file for path in inputs for file in corpus.files_of(path))
+    if out.is_file() and any(file.is_file() and out.samefile(file) for file in files):
+        raise GraphnerError(f"{out} is also an input, and would be lost. Write to another path.")
 
 
 def _show(result: Mapping[str, Any], as_json: bool, print_table: Callable[[Mapping[str, Any]], None]) -> None:

@@ -25,6 +25,12 @@ def say(message: str) -> None:
     console.print(visible(message), soft_wrap=True)
 
 
+def say_counts(place: object, counts: Mapping[str, int]) -> None:
+    for what, count in counts.items():
+        if count:
+            say(f"note: {place}: {count:,} {what}.")
+
+
 def _table(*headers: str) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, show_header=any(headers))
     for index, header in enumerate(headers):

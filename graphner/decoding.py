@@ -8,7 +8,7 @@ from torch_geometric.data import HeteroData
 
 from graphner.models import SpanScores
 from graphner.nesting import Span
-from graphner.records import Entity, Record, described
+from graphner.records import Entities, Record, with_nesting
 from graphner.schema import Schema
 
 
@@ -61,13 +61,12 @@ def without_crossing(found: Iterable[Candidate]) -> list[Candidate]:
     return taken
 
 
-def decode(record: Record, found: dict[Candidate, Span], schema: Schema) -> list[Entity]:
+def decode(record: Record, found: dict[Candidate, Span], schema: Schema) -> Entities:
     """`found` maps each candidate, counted in the record's tokens, to its offsets in the record."""
-    return described(
-        record,
-        (
-            (*found[candidate], label, round(candidate.score, 4))
-            for candidate in (found if schema.crossing else without_crossing(found))
-            for label in schema.label_sets[candidate.span_class - 1]
-        ),
-    )
+    taken = found if schema.crossing else without_crossing(found)
+    entities = [
+        record.entity(*found[candidate], label, score=round(candidate.score, 4))
+        for candidate in sorted(taken, key=lambda candidate: (candidate.start, -candidate.end))
+        for label in schema.label_sets[candidate.span_class - 1]
+    ]
+    return Entities(with_nesting(record, entities), record)

@@ -1,12 +1,15 @@
 """Reading text with line numbers, and writing files whole or not at all."""
 
 import os
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
+from graphner import limits
 from graphner.errors import GraphnerError
 
 STANDARD_STREAM = Path("-")
@@ -16,7 +19,11 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Yields each UTF-8 line with its number from 1 and its line ending. "-" is standard input."""
     try:
         with nullcontext(sys.stdin.buffer) if path == STANDARD_STREAM else path.open("rb") as stream:
-            for number, line in enumerate(stream, 1):
+            for number, line in enumerate(iter(partial(stream.readline, limits.BYTES_AT_ONCE + 1), b""), 1):
+                if len(line) > limits.BYTES_AT_ONCE:
+                    raise GraphnerError(
+                        f"{path}:{number}: the line is over {limits.BYTES_AT_ONCE:,} bytes long."
+                    )
                 yield number, line.decode("utf-8-sig" if number == 1 else "utf-8")
     except UnicodeDecodeError:
         raise GraphnerError(f"{path}:{number}: this is not UTF-8 text. Save the file as UTF-8.") from None
@@ -34,6 +41,11 @@ def flush_to_disk(path: Path) -> None:
         os.fsync(stream.fileno())
 
 
+def _scratch_for(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.with_name(f".{path.name}.{os.getpid()}.partial")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a scratch path that takes the place of `path` only if the block ends without error."""
@@ -43,8 +55,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield path
         return
     path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    scratch = _scratch_for(path)
     try:
         # A private file stays private when it is written again.
         scratch.touch(path.stat().st_mode & 0o777 if path.exists() else 0o666)
@@ -53,6 +64,21 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def folder_output(path: Path) -> Iterator[Path]:
+    """Yields a scratch folder that becomes `path` only if the block ends without error."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise GraphnerError(f"{path} exists. Give the name of a new or empty folder.")
+    path = path.resolve()
+    scratch = _scratch_for(path)
+    try:
+        scratch.mkdir(path.stat().st_mode & 0o777 if path.exists() else 0o777)
+        yield scratch
+        scratch.replace(path)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 @contextmanager

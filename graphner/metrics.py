@@ -3,17 +3,24 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphner.errors import GraphnerError
 from graphner.nesting import Span, nest
-from graphner.records import Record, Sentence, Text
-
-Key = tuple[int, int, str]
+from graphner.records import Entity, Record, Sentence, Text
 
 DEEP = 2
 _DEPTHS = ("0", "1", "2+")
 _LENGTHS = {"1-2": 2, "3-5": 5, "6-10": 10, "11+": float("inf")}
+
+
+class Key(NamedTuple):
+    """What must match for an entity to count."""
+
+    start: int
+    end: int
+    label: str
+    fragments: tuple[Span, ...] = ()
 
 
 @dataclass
@@ -40,11 +47,13 @@ class Tally:
         return {"precision": precision, "recall": recall, "f1": f1, **counts}
 
 
+def key_of(record: Record, entity: Entity) -> Key:
+    span = record.trimmed(*entity.span) if isinstance(record, Text) else entity.span
+    return Key(*span, entity.label, entity.fragments)
+
+
 def keys(record: Record) -> set[Key]:
-    """What must match for an entity to count: start, end and label."""
-    if isinstance(record, Text):
-        return {(*record.trimmed(*entity.span), entity.label) for entity in record.entities}
-    return {(*entity.span, entity.label) for entity in record.entities}
+    return {key_of(record, entity) for entity in record.entities}
 
 
 def score(
@@ -54,7 +63,7 @@ def score(
 
     An entity is rare if its text is an entity at most once in `train` or, without that, in `gold`.
     """
-    _check_aligned(gold, predicted)
+    check_aligned(gold, predicted)
     mentions = Counter(
         record.surface(*key[:2]) for record in (gold if train is None else train) for key in keys(record)
     )
@@ -105,7 +114,7 @@ class _Nested:
 
 
 def _strata(record: Record, key: Key, depth: int, mentions: Counter[str]) -> list[tuple[str, str]]:
-    start, end, label = key
+    start, end, label, _ = key
     surface = record.surface(start, end)
     length = end - start if isinstance(record, Sentence) else len(surface.split())
     band = next(name for name, longest in _LENGTHS.items() if length <= longest)
@@ -113,7 +122,7 @@ def _strata(record: Record, key: Key, depth: int, mentions: Counter[str]) -> lis
     return [*strata, ("rare", "")] if mentions[surface] <= 1 else strata
 
 
-def _check_aligned(gold: Sequence[Record], predicted: Sequence[Record]) -> None:
+def check_aligned(gold: Sequence[Record], predicted: Sequence[Record]) -> None:
     if not gold:
         raise GraphnerError("there are no gold records to score against.")
     if len(gold) != len(predicted):
@@ -122,7 +131,7 @@ def _check_aligned(gold: Sequence[Record], predicted: Sequence[Record]) -> None:
             "Scoring needs the same records in the same order."
         )
     for number, pair in enumerate(zip(gold, predicted, strict=True), 1):
-        wanted, found = (record.tokens if isinstance(record, Sentence) else record.text for record in pair)
+        wanted, found = (record.content for record in pair)
         if wanted != found:
             raise GraphnerError(
                 f"{pair[1].origin or f'predicted record {number}'}: its tokens or text differ from those "

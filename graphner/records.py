@@ -2,11 +2,15 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from itertools import accumulate
 from typing import Any, Self
 
+from graphner import limits, markup
 from graphner.errors import GraphnerError, located
 from graphner.nesting import Span, nest
 from graphner.trees import PhraseTree, tree_depths
+
+PARSE_FIELDS = ("pos", "heads", "deprels", "tree", "parser", "phrase_parser")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -14,7 +18,8 @@ class Entity:
     """A labelled span: `start` and `end` in a Sentence, `start_char` and `end_char` in a Text.
 
     `depth` is 0 for an outermost entity. `parent` is the index, in the same list, of the smallest
-    entity that contains this one.
+    entity that contains this one. A discontinuous entity lists its `fragments`, and its offsets run
+    from the first to the last. `extra` keeps fields that graphner does not use.
     """
 
     label: str
@@ -26,6 +31,18 @@ class Entity:
     score: float | None = None
     depth: int | None = None
     parent: int | None = None
+    fragments: tuple[Span, ...] = ()
+    extra: Mapping[str, Any] | None = field(default=None, compare=False)
+
+    def __repr__(self) -> str:
+        values = ((name, getattr(self, name)) for name in self.__slots__)
+        return (
+            f"Entity({', '.join(f'{name}={value!r}' for name, value in values if value not in (None, ()))})"
+        )
+
+    @property
+    def parts(self) -> tuple[Span, ...]:
+        return self.fragments or (self.span,)
 
     @property
     def span(self) -> Span:
@@ -49,6 +66,8 @@ class BaseRecord:
     def __post_init__(self) -> None:
         object.__setattr__(self, "entities", tuple(self.entities))
         with located(self.origin):
+            if not isinstance(self.doc_id, str | int | None):
+                raise GraphnerError("doc_id must be a string or a whole number.")
             self._check()
 
     def _check(self) -> None:
@@ -107,11 +126,28 @@ class Sentence(BaseRecord):
         for name in ("tree", "parser", "phrase_parser"):
             if not isinstance(getattr(self, name), str | None):
                 raise GraphnerError(f"{name} must be a string.")
+        advice = "Split it into sentences, or give it as a text."
+        limits.check_size(len(self.tokens), limits.SENTENCE_TOKENS, "tokens in a sentence", advice)
         self._check_spans(len(self.tokens), "tokens")
         if self.heads is not None:
             tree_depths(self.heads)
         if self.tree is not None:
             self.phrases.check_leaves(self.tokens)
+
+    @property
+    def content(self) -> Sequence[str]:
+        return self.tokens
+
+    def marks(self) -> list[markup.Mark]:
+        """The entities in the characters of the tokens joined by spaces."""
+        starts = list(accumulate((len(token) + 1 for token in self.tokens), initial=0))
+        return [
+            markup.Mark([(starts[start], starts[end] - 1) for start, end in e.parts], e.label, e.score)
+            for e in self.entities
+        ]
+
+    def _repr_html_(self) -> str:
+        return markup.notebook_html(" ".join(self.tokens), self.marks())
 
     @property
     def tags(self) -> Sequence[str]:
@@ -137,7 +173,18 @@ class Text(BaseRecord):
     def _check(self) -> None:
         if not isinstance(self.text, str):
             raise GraphnerError("text must be a string.")
+        limits.check_size(len(self.text), limits.TEXT_CHARACTERS, "characters in a text", "Split it.")
         self._check_spans(len(self.text), "characters")
+
+    @property
+    def content(self) -> str:
+        return self.text
+
+    def marks(self) -> list[markup.Mark]:
+        return [markup.Mark(entity.parts, entity.label, entity.score) for entity in self.entities]
+
+    def _repr_html_(self) -> str:
+        return markup.notebook_html(self.text, self.marks())
 
     def surface(self, start: int, end: int) -> str:
         return self.text[start:end]
@@ -156,13 +203,23 @@ class Text(BaseRecord):
 Record = Sentence | Text
 
 
-def described(record: Record, found: Iterable[tuple[int, int, str, float | None]]) -> list[Entity]:
-    """Entities with text, depth and parent from (start, end, label, score), outer before inner."""
-    ordered = sorted(found, key=lambda item: (item[0], -item[1], item[2]))
-    places = nest([item[:2] for item in ordered])
+def with_nesting(record: Record, entities: Sequence[Entity] | None = None) -> list[Entity]:
+    """The record's entities, or `entities` in it, with their text, depth and parent filled in."""
+    entities = record.entities if entities is None else entities
     return [
-        record.entity(
-            start, end, label, text=record.surface(start, end), score=score, depth=depth, parent=parent
+        replace(
+            entity, text=" ".join(record.surface(*part) for part in entity.parts), depth=depth, parent=parent
         )
-        for (start, end, label, score), (depth, parent) in zip(ordered, places, strict=True)
+        for entity, (depth, parent) in zip(entities, nest([entity.span for entity in entities]), strict=True)
     ]
+
+
+class Entities(list[Entity]):
+    """A list of entities that draws itself, under its text, in a notebook."""
+
+    def __init__(self, entities: Iterable[Entity], record: Record) -> None:
+        super().__init__(entities)
+        self._record = record
+
+    def _repr_html_(self) -> str:
+        return self._record.with_entities(self)._repr_html_()

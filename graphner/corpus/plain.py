@@ -1,16 +1,21 @@
 """Plain text, with no entities."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
-from graphner.files import numbered_lines, read_text
+from graphner import limits
+from graphner.corpus.source import Source
 from graphner.records import Text
 
 
-def read(path: Path) -> Iterator[Text]:
-    yield Text(read_text(path), doc_id=path.stem, origin=str(path))
+def whole_text(source: Source) -> str:
+    source.check_size(4 * limits.TEXT_CHARACTERS)  # the most bytes that UTF-8 needs
+    return source.text()
 
 
-def read_lines(path: Path) -> Iterator[Text]:
-    for number, line in numbered_lines(path):
-        yield Text(line.rstrip("\r\n"), origin=f"{path}:{number}")
+def read(source: Source) -> Iterator[Text]:
+    yield Text(whole_text(source), doc_id=source.path.stem, origin=str(source.path))
+
+
+def read_lines(source: Source) -> Iterator[Text]:
+    for number, line in source.lines():
+        yield Text(line, origin=source.origin(number))

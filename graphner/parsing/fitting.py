@@ -1,12 +1,13 @@
 """Fits a Segmenter to a training corpus, so that raw text is later split as that corpus was."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import regex
 
+from graphner.nesting import Span
 from graphner.parsing.passages import Segmenter
 from graphner.parsing.tokens import TokenRules
 from graphner.records import Record, Sentence, Text
@@ -63,31 +64,38 @@ def _affix_counts(words: Counter[str], longest: int = 16) -> Counter[tuple[str, 
     return counts
 
 
-def _cuts_needed(rules: TokenRules, texts: Sequence[Text]) -> Counter[tuple[str, int]]:
-    """The (token, position) of each entity boundary that `rules` leave inside a token."""
-    needed: Counter[tuple[str, int]] = Counter()
+def _spans(record: Text) -> list[Span]:
+    return [record.trimmed(*entity.span) for entity in record.entities if not entity.fragments]
+
+
+def _words_and_cuts(texts: Sequence[Text]) -> tuple[Counter[str], Counter[tuple[str, int]]]:
+    """The words under the default rules, and the (word, position) of each entity boundary inside one."""
+    rules = TokenRules()
+    words: Counter[str] = Counter()
+    cuts: Counter[tuple[str, int]] = Counter()
     for record in texts:
-        boundaries = {offset for entity in record.entities for offset in record.trimmed(*entity.span)}
-        for start, end in rules.split(record.text):
-            for offset in boundaries.intersection(range(start + 1, end)):
-                needed[record.text[start:end], offset - start] += 1
-    return needed
+        tokens = list(rules.split(record.text))
+        words.update(record.text[start:end] for start, end in tokens)
+        for offset in {offset for span in _spans(record) for offset in span}:
+            earlier = bisect_left(tokens, (offset, 0))
+            if earlier and offset < (token := tokens[earlier - 1])[1]:
+                cuts[record.surface(*token), offset - token[0]] += 1
+    return words, cuts
+
+
+def _missed(rules: TokenRules, cuts: Counter[tuple[str, int]]) -> Counter[tuple[str, int]]:
+    return Counter({(word, cut): n for (word, cut), n in cuts.items() if cut not in rules.cuts(word)})
 
 
 def _rules_from_entities(texts: Sequence[Text]) -> TokenRules:
     """The coarsest rules that put a token boundary at every entity boundary."""
-    words, parts = TokenRules(), TokenRules(unit="parts")
-    needed = _cuts_needed(words, texts)
-    helped = needed.total() - _cuts_needed(parts, texts).total()
-    entities = sum(len(record.entities) for record in texts)
-    rules = parts if helped > 0.01 * entities else words
-    needed = Counter(
-        {(word, cut): count for (word, cut), count in needed.items() if not _splits(rules, word, cut)}
-    )
-    if not needed:
+    tokens, needed = _words_and_cuts(texts)
+    rules = TokenRules(unit="parts")
+    if needed.total() - _missed(rules, needed).total() <= 0.01 * sum(len(each.entities) for each in texts):
+        rules = TokenRules()
+    if not (needed := _missed(rules, needed)):
         return rules
 
-    tokens = Counter(record.text[start:end] for record in texts for start, end in words.split(record.text))
     having = _affix_counts(tokens)
     wanting: Counter[tuple[str, str]] = Counter()
     for (word, cut), count in needed.items():
@@ -101,25 +109,17 @@ def _rules_from_entities(texts: Sequence[Text]) -> TokenRules:
         suffixes=[suffix for _, suffix in affixes if suffix],
     )
     exceptions = defaultdict(list)
-    for word, cut in sorted(needed):
-        if not _splits(rules, word, cut):
-            exceptions[word].append(cut)
+    for word, cut in sorted(_missed(rules, needed)):
+        exceptions[word].append(cut)
     return replace(rules, exceptions=dict(exceptions))
-
-
-def _splits(rules: TokenRules, word: str, cut: int) -> bool:
-    return any(start == cut for start, _ in rules.split(word))
 
 
 def _margin(segmenter: Segmenter, texts: Sequence[Text]) -> int:
     """Room for the longest entity that lies across a guessed sentence end, and a little more."""
     widest = 0
     for record in texts:
-        tokens = list(segmenter.tokens_with_starts(record.text))
-        first = {start: index for index, ((start, _), _) in enumerate(tokens)}
-        last = {end: index for index, ((_, end), _) in enumerate(tokens)}
-        for start, end in (record.trimmed(*entity.span) for entity in record.entities):
-            inside = tokens[first.get(start, 0) : last.get(end, -1) + 1]
-            if start in first and any(is_start for _, (_, is_start) in pairwise(inside)):
-                widest = max(widest, len(inside) + 2)
+        starts = list(segmenter.sentence_starts(record.text))
+        for start, end in _spans(record):
+            if bisect_right(starts, start) < bisect_left(starts, end):
+                widest = max(widest, segmenter.rules.count(record.text[start:end]) + 2)
     return widest

@@ -89,7 +89,7 @@ class Segmenter:
 
     def tokens_with_starts(self, text: str) -> Iterator[tuple[Span, bool]]:
         """Each token, and whether a sentence seems to start at it."""
-        starts = self._sentence_starts(text)
+        starts = self.sentence_starts(text)
         upcoming = next(starts, len(text))
         for span in self.rules.split(text):
             is_start = upcoming <= span[0]
@@ -97,7 +97,7 @@ class Segmenter:
                 upcoming = next(starts, len(text))
             yield span, is_start
 
-    def _sentence_starts(self, text: str) -> Iterator[int]:
+    def sentence_starts(self, text: str) -> Iterator[int]:
         abbreviations = tuple(f" {word}" for word in self.rules.abbreviations)
         for stop in _STOP.finditer(text):
             before = text[max(stop.start() - 20, 0) : stop.start() + 1]

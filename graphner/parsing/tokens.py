@@ -52,12 +52,16 @@ class TokenRules:
     def split(self, text: str) -> Iterator[Span]:
         """The character offsets of each token, lazily."""
         for match in self._pattern.finditer(text):
-            if cuts := self._cuts(match[0]):
+            if cuts := self.cuts(match[0]):
                 yield from pairwise([match.start(), *(match.start() + cut for cut in cuts), match.end()])
             else:
                 yield match.span()
 
-    def _cuts(self, word: str) -> list[int]:
+    def count(self, text: str) -> int:
+        return sum(1 for _ in self.split(text))
+
+    def cuts(self, word: str) -> list[int]:
+        """The positions inside a word at which it is split."""
         prefixes, suffixes = self._affixes
         cuts = set(self.exceptions.get(word, ()))
         if self.unit == "parts":

@@ -78,15 +78,16 @@ def _choose_documents(
 
 def _gold(record: Record) -> Gold:
     gold: Gold = {}
-    for start, end, label in sorted(keys(record)):
-        gold[start, end] = gold.get((start, end), frozenset()) | {label}
+    for start, end, label, fragments in sorted(keys(record)):
+        if not fragments:
+            gold[start, end] = gold.get((start, end), frozenset()) | {label}
     return gold
 
 
 def _width(record: Record, span: Span, segmenter: Segmenter) -> int:
     if isinstance(record, Sentence):
         return span[1] - span[0]
-    return sum(1 for _ in segmenter.rules.split(record.surface(*span)))
+    return segmenter.rules.count(record.surface(*span))
 
 
 def fit_schema(records: Sequence[Record], config: Config) -> Schema:
@@ -94,7 +95,7 @@ def fit_schema(records: Sequence[Record], config: Config) -> Schema:
     golds = [_gold(record) for record in records]
     label_sets = sorted({tuple(sorted(labels)) for gold in golds for labels in gold.values()})
     if not label_sets:
-        raise GraphnerError("the training data has no entities, so there is nothing to learn.")
+        raise GraphnerError("the training data has no continuous entities, so there is nothing to learn.")
     widest = max(
         _width(record, span, segmenter) for record, gold in zip(records, golds, strict=True) for span in gold
     )
@@ -122,12 +123,19 @@ def make_examples(records: Sequence[Record], schema: Schema) -> Examples:
             examples.gold.append(inside)
         for span in spans:
             if span not in reached:
-                place = f"{record.surface(*span)[:60]!r}" + (f" at {record.origin}" if record.origin else "")
-                examples.unreachable[_reason(record, span, gold[span], schema)] += [place] * len(gold[span])
+                reason = _reason(record, span, gold[span], schema)
+                examples.unreachable[reason] += [_place(record, span)] * len(gold[span])
+        for entity in record.entities:
+            if entity.fragments:
+                examples.unreachable["in several fragments"].append(_place(record, entity.span))
         if not schema.crossing and (crossing := count_crossing(spans)):
             reason = "crossing another, which none does in the training data"
             examples.unreachable[reason] += [f"at {record.origin or 'a record with no file'}"] * crossing
     return examples
+
+
+def _place(record: Record, span: Span) -> str:
+    return repr(record.surface(*span)[:60]) + (f" at {record.origin}" if record.origin else "")
 
 
 def _reason(record: Record, span: Span, labels: frozenset[str], schema: Schema) -> str:

@@ -1,5 +1,6 @@
 """A whole training run, from corpus files to a model folder."""
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,7 @@ def train(
     seed: int | None = None,
     config: Config | str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
+    format: str | None = None,
     resume: bool = False,
     overwrite: bool = False,
     device: str = "auto",
@@ -43,6 +45,8 @@ def train(
     Without `dev`, whole documents are held out of `train`. `config` is a preset's name, a YAML file
     or a Config; `settings` override it, and the named arguments override those.
     """
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise GraphnerError("training runs in one process. Start it without torchrun or accelerate launch.")
     out = Path(out)
     checkpoint = Checkpoint(out)
     _check_out(out, checkpoint, resume=resume, overwrite=overwrite)
@@ -58,7 +62,7 @@ def train(
     chosen.check()
     place = hardware.choose_device(device)
 
-    train_records = _records(train, "training")
+    train_records = _records(train, "training", format)
     if dev is None:
         train_records, dev_records = hold_out(train_records, chosen.holdout, chosen.seed)
         say(
@@ -67,7 +71,7 @@ def train(
             else "There is too little data to hold any out, so the last epoch is kept."
         )
     else:
-        dev_records = _records(dev, "dev")
+        dev_records = _records(dev, "dev", format)
     data = fingerprint(train_records, dev_records)
     if resume:
         checkpoint.check_same_run(chosen, data)
@@ -96,8 +100,8 @@ def _check_out(out: Path, checkpoint: Checkpoint, *, resume: bool, overwrite: bo
         )
 
 
-def _records(source: Corpus, split: str) -> list[Record]:
-    records = corpus.read(source) if isinstance(source, str | Path) else list(source)
+def _records(source: Corpus, split: str, format: str | None) -> list[Record]:
+    records = corpus.read(source, format=format) if isinstance(source, str | Path) else list(source)
     where = f"{source}: " if isinstance(source, str | Path) else ""
     if not records:
         raise GraphnerError(f"{where}the {split} data is empty.")

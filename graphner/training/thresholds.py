@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphner.decoding import Thresholds, decode
-from graphner.metrics import Tally, keys
+from graphner.metrics import Tally, key_of, keys
 from graphner.recognizer import Recognizer
 from graphner.records import Record
 
@@ -26,9 +26,7 @@ def tune_thresholds(recognizer: Recognizer, dev: Sequence[Record]) -> dict[str, 
             passing = {candidate: span for candidate, span in found.items() if candidate.boundary >= boundary}
             entities = decode(record, passing, recognizer.model.schema)
             for score in SCORES:
-                predicted = {
-                    (*entity.span, entity.label) for entity in entities if (entity.score or 0) >= score
-                }
+                predicted = {key_of(record, entity) for entity in entities if (entity.score or 0) >= score}
                 tallies[Thresholds(score, boundary)].add(gold, predicted)
     recognizer.thresholds = max(tallies, key=lambda thresholds: tallies[thresholds].scores()["f1"])
     return tallies[recognizer.thresholds].scores()
