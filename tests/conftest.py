@@ -1,0 +1,87 @@
+"""A tiny encoder and tiny corpora, so that tests need neither a network nor minutes."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+import torch
+from helpers import TINY, sample
+from hypothesis import settings
+from transformers import BertConfig, BertModel, BertTokenizer
+
+import graphner
+from graphner import cli
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("no CUDA device")
+    if os.environ.get("CI"):
+        return
+    if item.get_closest_marker("english") and not importlib.util.find_spec("en_core_web_sm"):
+        pytest.skip("run: python -m spacy download en_core_web_sm")
+    if item.get_closest_marker("browser") and not shutil.which("chromium"):
+        pytest.skip("no chromium on PATH")
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    """The folder of a random one-layer BERT that reads 30 pieces at a time."""
+    folder = tmp_path_factory.mktemp("encoder")
+    letters = "abcdefghijklmnopqrstuvwxyz0123456789.,-?"
+    words = sorted({token.lower() for record in sample()[:60] for token in record.tokens} - set(letters))
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{c}" for c in letters), *words]
+    BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)}).save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+    BertModel(BertConfig(vocab_size=len(pieces), max_position_embeddings=32, **sizes)).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def train_tiny(encoder):
+    def train(records, out, dev=None, *, settings=None, **options):
+        options = {"encoder": encoder, "epochs": 1, "device": "cpu"} | options
+        return graphner.train(records, dev, out=out, settings=TINY | (settings or {}), **options)
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def model_folder(train_tiny, tmp_path_factory):
+    """The folder of a model that knows the first 40 sample sentences by heart, by the model's name."""
+    folders = {}
+
+    def folder(model="triaffine"):
+        if model not in folders:
+            folders[model] = tmp_path_factory.mktemp(model)
+            train_tiny(sample()[:40], folders[model], sample()[:40], model=model, epochs=20)
+        return folders[model]
+
+    return folder
+
+
+@pytest.fixture(scope="session")
+def ner(model_folder):
+    return graphner.load(model_folder(), device="cpu", precision="fp32")
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Runs the command line in this process."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["graphner", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return subprocess.CompletedProcess(arguments, stop.value.code, *capsys.readouterr())
+
+    return run

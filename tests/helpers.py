@@ -1,0 +1,77 @@
+from functools import cache
+
+import torch
+from hypothesis import strategies as st
+
+import graphner
+from graphner.demo import SAMPLE
+from graphner.encoders import fetch_encoder
+from graphner.models import MODELS
+from graphner.recognizer import Recognizer
+from graphner.records import Entity, Sentence, Text
+from graphner.training.examples import fit_schema, make_examples
+from graphner.training.parses import with_parses
+
+TINY = {
+    "lstm_dim": 16,
+    "lr": 1e-2,
+    "encoder_lr": 3e-3,
+    "precision": "fp32",
+    "embedding_dropout": 0.05,
+    "triaffine": {"dim": 12, "rank": 10, "biaffine_dim": 24, "feature_dim": 4},
+    "mhgat": {"dim": 16, "label_dim": 8, "edge_dim": 4, "fusion_dim": 32, "biaffine_dim": 24},
+}
+
+
+@cache
+def sample():
+    return graphner.read(SAMPLE / "train.jsonl")
+
+
+def sentence(words, *entities, **fields):
+    listed = [Entity(start=start, end=end, label=label) for start, end, label in entities]
+    return Sentence(words.split(), entities=listed, **fields)
+
+
+def text(content, *mentions, **fields):
+    """Each mention is (its text, its label), at the first place where that text stands."""
+    places = [(content.index(mention), len(mention), label) for mention, label in mentions]
+    listed = [Entity(start_char=start, end_char=start + size, label=label) for start, size, label in places]
+    return Text(content, entities=listed, **fields)
+
+
+def triples(entities):
+    return sorted((*entity.span, entity.label) for entity in entities)
+
+
+def untrained(encoder, settings=None, records=None):
+    """A fresh model in eval mode, as a Recognizer."""
+    config = graphner.Config().updated(TINY).updated(settings or {})
+    records = records or sample()[:12]
+    schema = fit_schema(records, config)
+    if config.needs_parse:
+        schema, _, _ = with_parses(schema, records, [], config)
+    torch.manual_seed(0)
+    transformer, tokenizer = fetch_encoder(str(encoder), layers=None, window=config.window)
+    return Recognizer(MODELS[config.model](config, schema, transformer).eval(), tokenizer)
+
+
+def batch_of(recognizer, records):
+    examples = make_examples(records, recognizer.model.schema)
+    graphs = list(map(recognizer.featurizer.labelled, examples.sentences, examples.gold))
+    return next(recognizer.featurizer.batches(graphs, [list(range(len(graphs)))]))
+
+
+@st.composite
+def forests(draw, largest=12):
+    """Heads of any shape: several roots, crossing arcs, one word."""
+    order = draw(st.permutations(range(draw(st.integers(1, largest)))))
+    heads = [-1] * len(order)
+    for rank, word in enumerate(order[1:], 1):
+        heads[word] = draw(st.sampled_from([*order[:rank], -1]))
+    return heads
+
+
+spans = st.lists(
+    st.tuples(st.integers(0, 9), st.integers(1, 6)).map(lambda s: (s[0], s[0] + s[1])), max_size=10
+)

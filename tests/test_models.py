@@ -1,0 +1,158 @@
+"""The mistakes that span models usually make, for both models."""
+
+import copy
+from dataclasses import replace
+
+import pytest
+import torch
+from helpers import batch_of, sample, sentence, untrained
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from graphner.parsing.parser import Parser
+from graphner.records import Sentence
+
+both_models = pytest.mark.parametrize("model", ["triaffine", "mhgat"])
+
+TRIAFFINE_SWITCHES = [
+    {"attention": False},
+    {"second_stage": False},
+    {"distance": False},
+    {"region": "none"},
+    {"region": "triangle"},
+    {"full_tensor": True},
+    {"candidates": 1000},
+]
+MHGAT_SWITCHES = [
+    *({name: False} for name in ("sdti", "constituency", "dependency", "depth_bias", "gate", "residual")),
+    *({name: False} for name in ("semantic", "biaffine", "hierarchy")),
+    {"hops": 1},
+    {"fusion": "gated"},
+    {"fusion": "attention"},
+    {"nouns_only": True},
+    {"layers": 1},
+    {"heads": 2},
+    {"scale_heads": 4},
+]
+LOSS_SWITCHES = [{"boundary_weight": 0, "hierarchy_weight": 0}, {"hierarchy_weight": 0}]
+SWITCHES = [{"triaffine": switch} for switch in TRIAFFINE_SWITCHES] + [
+    {"model": "mhgat", "mhgat": switch} for switch in MHGAT_SWITCHES + LOSS_SWITCHES
+]
+
+
+def flat_list(length):
+    return next(
+        Parser().pipe([Sentence(["of"] * length, pos=["NN"] * length, heads=[-1] + [0] * (length - 1))])
+    )
+
+
+@both_models
+def test_logits_do_not_depend_on_gold_entities(encoder, model):
+    ner, records = untrained(encoder, {"model": model}), sample()[:5]
+    logits = []
+    for given in (records, [record.with_entities([]) for record in records]):
+        torch.manual_seed(1)
+        logits.append(ner.model.train()(batch_of(ner, given)).logits)
+    assert torch.equal(*logits)
+
+
+@both_models
+def test_a_sentence_scores_the_same_alone_and_in_a_batch(encoder, model):
+    ner = untrained(encoder, {"model": model})
+    records = [*sample()[:3], flat_list(1), flat_list(70), sample()[4]]
+    alone = torch.cat([ner.scores(batch_of(ner, [record])).logits for record in records])
+    torch.testing.assert_close(ner.scores(batch_of(ner, records)).logits, alone, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("settings", [{}, {"model": "mhgat"}, {"lstm_dim": 0}, *SWITCHES], ids=str)
+def test_every_parameter_gets_a_gradient(encoder, settings):
+    ner = untrained(encoder, settings)
+    batch = batch_of(ner, sample()[:12])
+    ner.model.loss(ner.model.train()(batch), batch).backward()
+    gradients = {name: parameter.grad for name, parameter in ner.model.named_parameters()}
+    assert [name for name, grad in gradients.items() if grad is None or not grad.any()] == []
+    assert all(grad.isfinite().all() for grad in gradients.values())
+
+
+@pytest.mark.parametrize("settings", SWITCHES, ids=str)
+def test_every_switch_changes_the_output(encoder, settings):
+    """The two models share every weight that they can, so that only the switch tells them apart."""
+    full, switched = (
+        untrained(encoder, {"model": settings.get("model", "triaffine")}),
+        untrained(encoder, settings),
+    )
+    weights = full.model.state_dict()
+    for name, value in switched.model.state_dict().items():
+        if name in weights and all(a <= b for a, b in zip(value.shape, weights[name].shape, strict=True)):
+            value.copy_(weights[name][tuple(map(slice, value.shape))])
+    outputs = []
+    for ner in (full, switched):
+        batch = batch_of(ner, sample()[:6])
+        scores = ner.model(batch)
+        outputs.append(
+            ner.model.loss(scores, batch) if settings.get("mhgat") in LOSS_SWITCHES else scores.logits
+        )
+    assert (outputs[0] - outputs[1]).abs().max() > 1e-4
+
+
+def test_the_depth_bias_moves_the_attention_weights(encoder):
+    ner = untrained(encoder, {"model": "mhgat"})
+    batch = batch_of(ner, sample()[:3])
+    before = ner.scores(batch).parts
+    ner.model.syntax.depth.weight.data += 3
+    after = ner.scores(batch).parts
+    assert torch.equal(before["layer3"], after["layer3"])
+    assert all((before[name] - after[name]).abs().max() > 1e-3 for name in ("scale1", "scale2", "scale3"))
+
+
+def test_a_flat_list_meets_the_cap_on_neighbours(encoder):
+    ner = untrained(encoder, {"model": "mhgat"})
+    edges = ner.scores(batch_of(ner, [flat_list(300)])).parts["edge_index"]
+    assert edges.size(1) <= 300 * (ner.model.config.mhgat.max_neighbours + 4)
+
+
+def test_labels_unseen_in_training_are_read(encoder):
+    ner, known = untrained(encoder, {"model": "mhgat"}), sample()[0]
+    count = len(known.tokens)
+    strange = replace(known, pos=["Q"] * count, deprels=["q"] * count, tree=known.tree.replace("(NP", "(QQ"))
+    logits = [ner.scores(batch_of(ner, [record])).logits for record in (known, strange)]
+    assert logits[1].isfinite().all()
+    assert not torch.equal(*logits)
+
+
+class LargestTensor(TorchDispatchMode):
+    elements = 0
+
+    def __torch_dispatch__(self, function, types, arguments=(), keywords=None):
+        result = function(*arguments, **keywords or {})
+        if isinstance(result, torch.Tensor):
+            self.elements = max(self.elements, result.numel())
+        return result
+
+
+@both_models
+def test_memory_is_linear_in_sentence_length(encoder, model):
+    ner, largest = untrained(encoder, {"model": model}), []
+    for length in (300, 1200):
+        batch = batch_of(ner, [flat_list(length)])
+        with LargestTensor() as watch:
+            ner.model.loss(ner.model(batch), batch).backward()
+        largest.append(watch.elements)
+    assert largest[1] < 5 * largest[0]
+
+
+def test_one_very_long_entity_leaves_short_sentences_cheap(encoder):
+    ner = untrained(encoder, records=[sentence("of " * 400, (0, 400, "ORG"))])
+    assert ner.model.schema.max_width == 600
+    assert ner.scores(batch_of(ner, [sentence("a b c")])).band.width == 3
+    assert ner.scores(batch_of(ner, [sentence("of " * 400)])).parts["attention"].shape == (400, 6, 400)
+
+
+@both_models
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_bf16_is_close_to_fp32(encoder, model, device):
+    ner = untrained(encoder, {"model": model, "triaffine.candidates": 99})
+    batch = batch_of(ner, sample()[:4])
+    exact = ner.scores(copy.copy(batch)).logits
+    ner.model.to(device)
+    ner.precision = "bf16"
+    torch.testing.assert_close(ner.scores(batch).logits.cpu(), exact, atol=0.2, rtol=0.05)
