@@ -5,7 +5,6 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
@@ -22,7 +21,6 @@ from graphner.corpus.writing import WRITERS, choose_format
 from graphner.errors import GraphnerError
 from graphner.files import STANDARD_STREAM, text_output
 from graphner.parsing.parser import DEFAULT_PIPELINE, Parser
-from graphner.records import PARSE_FIELDS
 from graphner.stats import corpus_stats
 from graphner.view import page
 
@@ -188,7 +186,7 @@ def parse(
         each for record in corpus.stream(source, format=format) for each in as_sentences(record, notes)
     )
     if again:
-        sentences = (replace(each, **dict.fromkeys(PARSE_FIELDS)) for each in sentences)
+        sentences = (each.without_parse() for each in sentences)
     parsed = Parser(parser or DEFAULT_PIPELINE, benepar).pipe(
         with_trees(sentences, trees) if trees else sentences
     )

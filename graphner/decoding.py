@@ -15,7 +15,7 @@ from graphner.schema import Schema
 class Thresholds(NamedTuple):
     """The least probability of an entity's class, and of each of its ends if the model scores them."""
 
-    score: float = 0.5
+    score: float = 0.4
     boundary: float = 0.0
 
 

@@ -1,12 +1,14 @@
 """Everything that touches Hugging Face: fetching an encoder, rebuilding one, and its tokenizer."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import torch
 import transformers
-from tokenizers import Tokenizer
+from tokenizers import AddedToken, Tokenizer
 from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
 
 from graphner.errors import GraphnerError, first_line
@@ -90,6 +92,27 @@ def fetch_encoder(name: str, *, layers: int | None, window: int) -> tuple[PreTra
     return _encoder_part(model), PieceTokenizer(
         backend, unknown_id=tokenizer.unk_token_id or 0, window=window
     )
+
+
+def add_unknown_characters(model: PreTrainedModel, tokenizer: PieceTokenizer, words: Iterable[str]) -> int:
+    """Gives a new piece to each character that recurs in `words` and that the encoder cannot tell from
+    any other, as with Chinese in an English vocabulary. Returns how many there were."""
+    counts = Counter(chain.from_iterable(words))
+    backend = tokenizer.backend
+    unknown = [
+        character
+        for character, count in sorted(counts.items())
+        if count > 1
+        and character.isalnum()
+        and tokenizer.unknown_id in backend.encode(f" {character}", add_special_tokens=False).ids
+    ]
+    if unknown:
+        backend.add_tokens([AddedToken(character, normalized=False) for character in unknown])
+        tokenizer.clear_cache()
+        rows = max(backend.get_vocab_size(), model.get_input_embeddings().num_embeddings)
+        with _quietly():
+            model.resize_token_embeddings(rows, mean_resizing=False)
+    return len(unknown)
 
 
 def rebuild_encoder(settings: dict[str, Any]) -> PreTrainedModel:

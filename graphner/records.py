@@ -1,6 +1,7 @@
 """Entities and the two kinds of record that hold them. Ends are exclusive everywhere."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import accumulate
 from typing import Any, Self
@@ -69,11 +70,18 @@ class BaseRecord:
             if not isinstance(self.doc_id, str | int | None):
                 raise GraphnerError("doc_id must be a string or a whole number.")
             self._check()
+            self._check_spans()
+
+    @property
+    def content(self) -> Sequence[str]:
+        """What its offsets count: tokens, or the characters of a string."""
+        raise NotImplementedError
 
     def _check(self) -> None:
         raise NotImplementedError
 
-    def _check_spans(self, length: int, unit: str) -> None:
+    def _check_spans(self) -> None:
+        length, unit = len(self.content), "characters" if isinstance(self.content, str) else "tokens"
         for entity in self.entities:
             start, end = entity.span
             if start < 0:
@@ -88,7 +96,19 @@ class BaseRecord:
                 )
 
     def with_entities(self, entities: Iterable[Entity]) -> Self:
-        return replace(self, entities=tuple(entities))
+        record = self._copy_with("entities", tuple(entities))
+        with located(self.origin):
+            record._check_spans()
+        return record
+
+    def with_origin(self, origin: str) -> Self:
+        return self._copy_with("origin", origin)
+
+    def _copy_with(self, name: str, value: Any) -> Self:
+        """Unlike `replace`, this does not check the tokens and the parse again."""
+        record = copy(self)
+        object.__setattr__(record, name, value)
+        return record
 
 
 @dataclass(frozen=True)
@@ -128,7 +148,6 @@ class Sentence(BaseRecord):
                 raise GraphnerError(f"{name} must be a string.")
         advice = "Split it into sentences, or give it as a text."
         limits.check_size(len(self.tokens), limits.SENTENCE_TOKENS, "tokens in a sentence", advice)
-        self._check_spans(len(self.tokens), "tokens")
         if self.heads is not None:
             tree_depths(self.heads)
         if self.tree is not None:
@@ -148,6 +167,10 @@ class Sentence(BaseRecord):
 
     def _repr_html_(self) -> str:
         return markup.notebook_html(" ".join(self.tokens), self.marks())
+
+    def without_parse(self) -> Self:
+        nothing: dict[str, Any] = dict.fromkeys(PARSE_FIELDS)
+        return replace(self, **nothing)
 
     @property
     def tags(self) -> Sequence[str]:
@@ -174,7 +197,6 @@ class Text(BaseRecord):
         if not isinstance(self.text, str):
             raise GraphnerError("text must be a string.")
         limits.check_size(len(self.text), limits.TEXT_CHARACTERS, "characters in a text", "Split it.")
-        self._check_spans(len(self.text), "characters")
 
     @property
     def content(self) -> str:

@@ -57,4 +57,5 @@ class Schema:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
         segmenter = fields["segmenter"] | {"rules": TokenRules(**fields["segmenter"]["rules"])}
-        return cls(**fields | {"segmenter": Segmenter(**segmenter), "syntax": Syntax(**fields["syntax"])})
+        parts: dict[str, Any] = {"segmenter": Segmenter(**segmenter), "syntax": Syntax(**fields["syntax"])}
+        return cls(**fields | parts)

@@ -1,6 +1,7 @@
 """The part of a sentence's graph that comes from its parse."""
 
 import re
+from collections.abc import Sequence
 
 import torch
 from torch_geometric.data import HeteroData
@@ -11,16 +12,16 @@ from graphner.graphs.tensors import long_tensor
 from graphner.graphs.transforms import AddHopEdges
 from graphner.records import Sentence
 from graphner.schema import WORD_COLUMNS, Syntax
-from graphner.trees import ROOT, tree_depths
+from graphner.trees import ROOT, PhraseTree, tree_depths
 from graphner.vocabulary import Vocabulary
 
 _NOUN_TAGS = ("NN", "NOUN", "PROPN", "NE", "NR")
 _FUNCTION_TAGS = re.compile(r"(?<=\w)[-=].*")
 
 
-def phrase_labels(sentence: Sentence) -> list[str]:
+def phrase_labels(tree: PhraseTree) -> list[str]:
     """Without function tags: NP-SBJ is an NP, as a parser would call it."""
-    return [label if label.isalpha() else _FUNCTION_TAGS.sub("", label) for label in sentence.phrases.labels]
+    return [label if label.isalpha() else _FUNCTION_TAGS.sub("", label) for label in tree.labels]
 
 
 class SyntaxFeaturizer:
@@ -40,13 +41,13 @@ class SyntaxFeaturizer:
             return
         tree, heads, tags = sentence.phrases, sentence.heads or (), sentence.tags
         relations = self.relations.ids(sentence.deprels or ["_"] * length)
-        phrases = self.phrases.ids(phrase_labels(sentence))
+        phrases = self.phrases.ids(phrase_labels(tree))
         extents, phrase_depths = tree.extents(), tree_depths(tree.parents)
         children = [0] * (length + 1)
         for head in heads:
             children[head] += 1
         enclosing = list(enumerate(tree.word_parents))
-        columns = {
+        columns: dict[str, Sequence[int]] = {
             "tag": self.tags.ids(tags),
             "is_noun": [tag.startswith(_NOUN_TAGS) for tag in tags],
             "phrase": [phrases[phrase] for _, phrase in enclosing],

@@ -90,7 +90,8 @@ class PhraseTree:
     @classmethod
     def from_penn(cls, brackets: str) -> Self:
         """Reads "(S (NP (NN Rain)) (VP (VBD fell)))". Traces, and phrases with no words, are left out."""
-        tree, current, opened = cls(), ROOT, []
+        tree, current = cls(), ROOT
+        opened: list[int] = []
         for tag, word, label, closing, bare in _PENN_TOKEN.findall(brackets):
             if current == ROOT and (tree.labels or closing or bare):
                 raise GraphnerError("the tree's brackets do not balance, or it has text outside them.")

@@ -62,6 +62,7 @@ SAMPLES = {
     "iob2.conll": "Bank\tB-ORG\tO\nof\tI-ORG\tO\nKenya\tI-ORG\tB-LOC\nrose\tO\tO\n\n",
     "iob1.txt": "-DOCSTART- -X- O O O\n\nBank NN I-NP I-ORG O\nof IN I-PP I-ORG O\n"
     "Kenya NN I-NP I-ORG I-LOC\nrose VB I-VP O O\n",
+    "blanks.tsv": "Bank\tB-ORG\t_\nof\tI-ORG\t_\nKenya\tI-ORG\tB-LOC\nrose\tO\t_\n",
     "bioes.iob": "Bank B-ORG O\nof I-ORG O\nKenya E-ORG S-LOC\nrose O O\n",
     "stacked.bmes": "Bank B-ORG\nof M-ORG\nKenya E-ORG|S-LOC\nrose O\n",
     "germeval.tsv": "#\tsource\t[date]\t\n"
@@ -262,6 +263,13 @@ def test_plain_text_whole_or_by_line(tmp_path):
     path = saved(tmp_path, "a.txt", "[1] One.\r\n\r\nTwo O\n")
     assert [record.text for record in graphner.read(path)] == ["[1] One.\r\n\r\nTwo O\n"]
     assert [record.text for record in graphner.read(path, lines=True)] == ["[1] One.", "", "Two O"]
+
+
+@pytest.mark.parametrize(
+    "prose", ["It binds B-cells.", "Blood type O", "We saw B-cells\nSend an E-mail\n", "(A) (B) c"]
+)
+def test_prose_is_not_taken_for_another_format(tmp_path, prose):
+    assert graphner.read(saved(tmp_path, "a.txt", prose)) == [Text(prose, doc_id="a")]
 
 
 def test_the_native_format_keeps_unknown_fields(tmp_path):

@@ -113,6 +113,12 @@ def test_hard_boundaries_are_learnt_by_default_and_survive_saving(train_tiny, tm
     assert list(map(triples, found)) == [triples(record.entities) for record in HARD]
 
 
+def test_characters_that_the_encoder_lacks_are_told_apart(train_tiny, tmp_path):
+    corpus = [text("他在北京", ("北京", "place")), text("他叫李明", ("李明", "name"))]
+    found = train_tiny(corpus * 10, tmp_path, corpus, epochs=15).pipe(corpus)
+    assert list(map(triples, found)) == [[(2, 4, "place")], [(2, 4, "name")]]
+
+
 def test_a_boundary_inside_a_word_generalises():
     rules = fit_segmenter(
         [HARD[0], text("antiviral", ("viral", "X")), text("antifungal", ("fungal", "X"))]

@@ -32,7 +32,7 @@ class Attention:
 
         Edges run from the word that is read to the word or span that reads it.
         """
-        graph = nx.MultiDiGraph()
+        graph: nx.MultiDiGraph = nx.MultiDiGraph()
         graph.add_nodes_from((word, {"text": token, "gates": {}}) for word, token in enumerate(self.tokens))
         for row in self.gates:
             graph.nodes[row["word"]]["gates"][row["scale"]] = row["weight"]

@@ -21,12 +21,21 @@ HOLDS: set[str] = set()
 
 _DOCSTART = re.compile(r"-DOCSTART-(?:\s+\((.*)\))?")
 _CHUNKS = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP", "NC", "VC", "PC"}
+_BLANKS = ("_", "-")  # some tools write these for O
 _STACKED = re.compile(r"\|(?=O$|O\||[BIESMLU]-)")
 
 
 def matches(head: list[str]) -> bool:
+    """Prose can end in "B-cells" too, so most lines must also be of one width, and one must have an O."""
     rows = [line.split() for line in head if not line.startswith(("#", "-DOCSTART-"))]
-    return 2 * sum(any(map(TAG.fullmatch, row[1:][-2:])) and len(row) < 40 for row in rows) > len(rows) > 0
+    widths = Counter(len(row) for row in rows if any(map(TAG.fullmatch, row[1:][-2:])))
+    has_outside = any("O" in row[1:] for row in rows) or (set(widths) == {2} and len(rows) > 1)
+    return has_outside and 2 * max(widths.values(), default=0) > len(rows) > 1
+
+
+def _holds_tags(column: Counter[str]) -> bool:
+    tags = sum(count for value, count in column.items() if TAG.fullmatch(value))
+    return tags > 0 and 2 * tags >= column.total() - sum(column[blank] for blank in _BLANKS)
 
 
 def _cells(line: str) -> list[str]:
@@ -53,11 +62,7 @@ class _Columns:
         rows = [row for row in rows if not row[0].startswith("#")] or rows or [["", "O"]]
         count = Counter(map(len, rows)).most_common(1)[0][0]
         values = [Counter(column) for column in zip(*(row for row in rows if len(row) == count), strict=True)]
-        tagged = [
-            index
-            for index, column in enumerate(values)
-            if index and 2 * sum(n for value, n in column.items() if TAG.fullmatch(value)) >= column.total()
-        ]
+        tagged = [index for index, column in enumerate(values) if index and _holds_tags(column)]
         if not tagged:
             raise GraphnerError(f"{source.path}: no column holds tags such as O, B-PER and I-PER.")
         numbered = tagged[0] > 1 and all(value.isdigit() for value in values[0])
@@ -72,6 +77,10 @@ class _Columns:
         """None for a comment: a line that starts with "#" and is not a token's."""
         spaced = re.split("[ \t]+", line.rstrip(" \t"))
         row = next((row for row in (_cells(line), spaced) if len(row) == self.count), None)
+        if row:
+            row = [
+                "O" if cell in _BLANKS and index in self.layers else cell for index, cell in enumerate(row)
+            ]
         tags = [tag for layer in self.layers for tag in _STACKED.split(row[layer])] if row else []
         bad = next((tag for tag in tags if not TAG.fullmatch(tag)), None)
         if line.startswith("#") and (self.token or not row or bad is not None):

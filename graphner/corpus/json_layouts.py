@@ -1,7 +1,6 @@
 """Tells the JSON layouts apart by their keys, and runs the right one over each record."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
@@ -45,7 +44,7 @@ def _records(source: Source, layout: str | None) -> Iterator[Record]:
                 cause = f"it has no {error}" if isinstance(error, KeyError) else error
                 raise GraphnerError(f"this is not a well-formed {name} record: {cause}.") from None
         for record in records:
-            yield replace(record, origin=origin)
+            yield record.with_origin(origin)
 
 
 def _layout_of(fields: dict[str, Any]) -> str:

@@ -5,7 +5,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -18,8 +17,20 @@ from graphner.records import Entity, Record, Sentence, Text, with_nesting
 
 HOLDS = {"score", "fragments"}
 
-COLUMNS = ("record", "doc_id", "label", "start", "end", "entity", "score", "depth", "parent", "fragments")
-COLUMNS += ("text", "tokens")
+COLUMNS = (
+    "record",
+    "doc_id",
+    "label",
+    "start",
+    "end",
+    "entity",
+    "score",
+    "depth",
+    "parent",
+    "fragments",
+    "text",
+    "tokens",
+)
 # A spreadsheet runs a cell that starts so as a formula, unless an apostrophe stands before it.
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n']")
 
@@ -88,7 +99,7 @@ def _record(source: Source, rows: list[tuple[int, dict[str, str]]]) -> Record:
                 score = float(row["score"].replace(",", ".")) if row["score"] else None
                 entities.append(entity_at(parts, row["label"], characters=not tokens, score=score))
                 check_mention(record.content, entities[-1], row["entity"])
-        return replace(record.with_entities(entities), origin=source.origin(rows[0][0]))
+        return record.with_entities(entities).with_origin(source.origin(rows[0][0]))
     except (ValueError, KeyError, TypeError) as error:
         raise source.error(
             number, f"the column {error} is missing." if isinstance(error, KeyError) else str(error)

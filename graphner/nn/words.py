@@ -1,5 +1,7 @@
 """From word pieces to one vector for each word (dual triaffine, section 3.1)."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch_geometric.utils import scatter
@@ -16,7 +18,7 @@ class PieceEncoder(nn.Module):
     Shapes: input_ids (pieces,), window_lengths (windows,), piece_to_word (2, edges) -> (words, dim)
     """
 
-    def __init__(self, transformer: nn.Module, *, pad_id: int) -> None:
+    def __init__(self, transformer: Any, *, pad_id: int) -> None:
         super().__init__()
         self.transformer = transformer
         self.pad_id = pad_id
@@ -64,6 +66,6 @@ class BiLSTM(nn.Module):
             padded = words.new_zeros(longest * count, words.size(1)).index_copy(0, slots, words)
             # Not every CPU has a bf16 LSTM kernel, and the recurrence gathers rounding error.
             with torch.autocast(words.device.type, enabled=False):
-                states, _ = lstm(padded.view(longest, count, -1).to(lstm.weight_ih_l0.dtype))
+                states, _ = lstm(padded.view(longest, count, -1).to(next(lstm.parameters()).dtype))
             outputs.append(states.flatten(0, 1).index_select(0, slots))
         return self.skip(words) + torch.cat(outputs, dim=1)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import regex
 
@@ -42,7 +42,7 @@ class TokenRules:
             return regex.compile(_ANY_CHARACTER, regex.V1)
         joined = rf"(?:[{regex.escape(self.joiners)}]{_WORD})*+" if self.joiners else ""
         choices = [r"\L<abbreviations>(?!\w)"] if self.abbreviations else []
-        lists = {"abbreviations": self.abbreviations} if self.abbreviations else {}
+        lists: dict[str, Any] = {"abbreviations": self.abbreviations} if self.abbreviations else {}
         return regex.compile("|".join([*choices, _WORD + joined, _ANY_CHARACTER]), regex.V1, **lists)
 
     @cached_property

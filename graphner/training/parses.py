@@ -32,7 +32,7 @@ def with_parses(
     syntax = Syntax(
         tags=sorted({tag for sentence in parsed for tag in sentence.tags}),
         relations=sorted({relation for sentence in parsed for relation in sentence.deprels or ()}),
-        phrases=sorted({label for sentence in parsed for label in phrase_labels(sentence)}),
+        phrases=sorted({label for sentence in parsed for label in phrase_labels(sentence.phrases)}),
         parser=parser.pipeline,
         benepar=parser.benepar,
     )

@@ -10,7 +10,7 @@ import torch
 from graphner import corpus, hardware, storage
 from graphner.config import Config
 from graphner.console import say
-from graphner.encoders import fetch_encoder
+from graphner.encoders import add_unknown_characters, fetch_encoder
 from graphner.errors import GraphnerError
 from graphner.models import MODELS
 from graphner.recognizer import Recognizer, load
@@ -129,6 +129,12 @@ def _prepare(
 
     torch.manual_seed(config.seed)
     transformer, tokenizer = fetch_encoder(config.encoder, layers=config.encoder_layers, window=config.window)
+    words = (token for sentence in examples.sentences for token in sentence.tokens)
+    if added := add_unknown_characters(transformer, tokenizer, words):
+        say(
+            f"The encoder does not know {added} of the corpus's characters, so they are learnt from scratch. "
+            "If it was made for another language, choose one for yours with --encoder."
+        )
     if config.needs_parse:
         schema, examples.sentences, dev = with_parses(schema, examples.sentences, dev, config)
         torch.manual_seed(config.seed)  # whether a parser was loaded must not change the weights
