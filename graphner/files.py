@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TextIO
@@ -17,15 +17,20 @@ STANDARD_STREAM = Path("-")
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Yields each UTF-8 line with its number from 1 and its line ending. "-" is standard input."""
+    is_file = path != STANDARD_STREAM
     try:
-        with nullcontext(sys.stdin.buffer) if path == STANDARD_STREAM else path.open("rb") as stream:
-            for number, line in enumerate(iter(partial(stream.readline, limits.BYTES_AT_ONCE + 1), b""), 1):
-                if len(line) > limits.BYTES_AT_ONCE:
+        # Bad bytes are let through as surrogates and caught below, where their line is known.
+        source = path if is_file else sys.stdin.fileno()
+        with open(
+            source, encoding="utf-8-sig", errors="surrogateescape", newline="", closefd=is_file
+        ) as stream:
+            for number, line in enumerate(iter(partial(stream.readline, limits.BYTES_AT_ONCE + 1), ""), 1):
+                if len(line.encode()) > limits.BYTES_AT_ONCE:
                     raise GraphnerError(
                         f"{path}:{number}: the line is over {limits.BYTES_AT_ONCE:,} bytes long."
                     )
-                yield number, line.decode("utf-8-sig" if number == 1 else "utf-8")
-    except UnicodeDecodeError:
+                yield number, line
+    except UnicodeEncodeError:
         raise GraphnerError(f"{path}:{number}: this is not UTF-8 text. Save the file as UTF-8.") from None
     except OSError as error:
         raise GraphnerError(f"{path}: {error.strerror}.") from None

@@ -1,7 +1,7 @@
-import io
 import json
 import subprocess
 import sys
+import tempfile
 
 import pytest
 from helpers import sample, sentence
@@ -36,8 +36,11 @@ def test_predict_reads_files_folders_and_standard_input(run, model_folder, tmp_p
     (tmp_path / "a.txt").write_text(f"{TEXT}\n\n{TEXT}\n")
 
     def entities(*arguments, stdin=""):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-        lines = run("predict", model_folder(), *arguments).stdout.splitlines()
+        with tempfile.TemporaryFile("w+") as stream:
+            print(stdin, file=stream)
+            stream.seek(0)
+            monkeypatch.setattr(sys, "stdin", stream)
+            lines = run("predict", model_folder(), *arguments).stdout.splitlines()
         return [len(json.loads(line)["entities"]) for line in lines]
 
     assert entities(tmp_path, tmp_path / "a.txt") == [6, 6]

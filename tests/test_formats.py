@@ -110,6 +110,8 @@ VARIANTS = {
     "clean": lambda content: content,
     "byte-order mark": lambda content: "\ufeff" + content,
     "CRLF": lambda content: content.replace("\n", "\r\n"),
+    "CR": lambda content: content.replace("\n", "\r"),
+    "trailing spaces": lambda content: content.replace("\n", " \n"),
     "blank lines around": lambda content: f"\n \n{content}\n\t\n\n",
     "trailing tabs": lambda content: content.replace("\n", "\t\n"),
     "spaces for tabs": lambda content: content.replace("\t", "  "),
@@ -210,6 +212,13 @@ def test_brat_text_saved_again_with_crlf_names_the_cause(tmp_path):
 def test_a_bioc_passage_goes_where_its_annotations_show_it_to_be(tmp_path):
     content = bioc(bioc_annotation("LOC", "Kenya", (9, 5)), offset=6)
     assert mentions(graphner.read(saved(tmp_path, "a.xml", content))) == EXPECTED[1:]
+
+
+def test_offsets_with_a_point_and_labels_with_spaces(tmp_path):
+    path = saved(
+        tmp_path, "a.jsonl", line(tokens=TOKENS, entities=[{"start": 2.0, "end": 3.0, "label": "LOC "}])
+    )
+    assert mentions(graphner.read(path)) == EXPECTED[1:]
 
 
 def test_from_settles_an_ambiguous_layout(tmp_path):

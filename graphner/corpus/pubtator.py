@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from graphner.corpus.source import Source, check_mention, entity_at
+from graphner.corpus.source import Line, Source, check_mention, entity_at
 from graphner.errors import GraphnerError, located
 from graphner.records import Entity, Text
 
@@ -17,7 +17,7 @@ def matches(head: list[str]) -> bool:
 
 
 def read(source: Source) -> Iterator[Text]:
-    lines = ((number, line.rstrip("\t")) for number, line in source.lines() if line.strip())
+    lines = ((number, line) for number, line in source.lines() if line.strip())
     for doc_id, run in groupby(lines, lambda line: re.split(r"[\s|]", line[1], maxsplit=1)[0]):
         block = list(run)
         passages = [match[2] for _, line in block if (match := _PASSAGE.fullmatch(line))]
@@ -25,7 +25,7 @@ def read(source: Source) -> Iterator[Text]:
             raise source.error(
                 block[0][0], f"the document {doc_id[:40]!r} needs one title line, 'ID|t|text'."
             )
-        text, entities = " ".join(passages), []
+        text, entities = _text(passages, block), []
         for number, line in block:
             with located(source.origin(number)):
                 if match := _MENTION.fullmatch(line):
@@ -37,9 +37,17 @@ def read(source: Source) -> Iterator[Text]:
         yield Text(text, entities=entities, doc_id=doc_id, origin=source.origin(block[0][0]))
 
 
+def _text(passages: list[str], block: list[Line]) -> str:
+    """White space after a title is part of the text only if the offsets count it."""
+    text = " ".join(map(str.rstrip, passages))
+    mentions = (match for _, line in block if (match := _MENTION.fullmatch(line)))
+    fits = all(text.startswith("".join(match[4].split()[:1]), int(match[2])) for match in mentions)
+    return text if fits else " ".join(passages)
+
+
 def _entity(text: str, start: int, end: int, rest: str) -> Entity:
-    if "\t" in rest:
-        stated, *fields = rest.split("\t")
+    if "\t" in rest.rstrip():
+        stated, *fields = rest.rstrip().split("\t")
     else:  # spaces for tabs: the mention has as many words as the text at its offsets
         words, count = rest.split(), len(text[start:end].split())
         stated, fields = " ".join(words[:count]), words[count:]

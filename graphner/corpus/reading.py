@@ -116,6 +116,8 @@ def _reader_for(source: Source) -> Reader:
         return conll.read
     if extension in (".txt", ".text", ".md") or not source.path.is_file():
         return plain.read
+    if not head:
+        return json_layouts.read  # an empty file has no records in any format
     raise GraphnerError(
         f"{source.path}: cannot tell this file's format. Name it with --from: {', '.join(sorted(READERS))}."
     )

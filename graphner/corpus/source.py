@@ -81,11 +81,15 @@ def sibling(path: Path, suffix: str) -> Path | None:
     return next((candidate for candidate in candidates if candidate.is_file()), None)
 
 
+def _is_whole(number: Any) -> bool:
+    return type(number) is int or (type(number) is float and number.is_integer())  # pandas writes 3.0
+
+
 def entity_at(parts: Sequence[Sequence[Any]], label: Any, *, characters: bool, **details: Any) -> Entity:
     """An entity from its (start, end) parts, which are several if it is discontinuous."""
-    if not parts or not all(len(part) == 2 and all(type(offset) is int for offset in part) for part in parts):
+    if not parts or not all(len(part) == 2 and all(map(_is_whole, part)) for part in parts):
         raise GraphnerError(f"an entity's offsets must be pairs of whole numbers, not {str(parts)[:80]}.")
-    spans = sorted((start, end) for start, end in parts)
+    spans = sorted((int(start), int(end)) for start, end in parts)
     if not isinstance(label, str) or not label.strip():
         raise GraphnerError(f"entity {spans[0]} needs a label that is a string, not {label!r}.")
     if len(spans) > 1:
@@ -93,7 +97,9 @@ def entity_at(parts: Sequence[Sequence[Any]], label: Any, *, characters: bool, *
             raise GraphnerError(f"the fragments {spans} are empty or overlap.")
         details["fragments"] = tuple(spans)
     names = ("start_char", "end_char") if characters else ("start", "end")
-    return Entity(label=label, **dict(zip(names, (spans[0][0], spans[-1][1]), strict=True)), **details)
+    return Entity(
+        label=label.strip(), **dict(zip(names, (spans[0][0], spans[-1][1]), strict=True)), **details
+    )
 
 
 def check_mention(content: str | Sequence[str], entity: Entity, stated: Any) -> None:

@@ -64,23 +64,25 @@ def _row(entity: Entity) -> dict[str, Any]:
 
 
 def read(source: Source) -> Iterator[Record]:
-    header = re.match(r'"?record"?([,;\t])', "".join(source.head(1)))
-    if not header:
+    header = "".join(source.head(1)).lower()
+    if not {"record", "label", "start", "end"} <= set(re.findall(r"\w+", header)):
         raise GraphnerError(
             f"{source.path}: only CSV with graphner's own header is read: {','.join(COLUMNS)}."
         )
     csv.field_size_limit(limits.BYTES_AT_ONCE)
-    reader = csv.reader((line for _, line in source.raw_lines()), delimiter=header[1], strict=True)
+    reader = csv.reader(
+        (line for _, line in source.raw_lines()), delimiter=max(",;\t", key=header.count), strict=True
+    )
     filled = (row for row in reader if any(map(str.strip, row)))
     try:
-        names = [name.strip() for name in next(filled)]
+        names = [name.strip().lower() for name in next(filled)]
         rows = (
             (reader.line_num, {name: cell.removeprefix("'") for name, cell in zip(names, row, strict=False)})
             for row in filled
         )
         for _, run in groupby(rows, lambda row: row[1]["record"]):
             yield _record(source, list(run))
-    except csv.Error as error:
+    except (csv.Error, KeyError) as error:
         raise source.error(reader.line_num, f"broken CSV ({error}).") from None
 
 
