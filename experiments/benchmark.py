@@ -63,9 +63,9 @@ def forget_words(recognizer: Recognizer) -> None:
     shape_id.cache_clear()
 
 
-def predict(recognizer: Recognizer, items: list) -> None:
+def predict(recognizer: Recognizer, items: list, pipe: Callable | None = None) -> None:
     forget_words(recognizer)
-    list(recognizer.pipe(items))
+    list((pipe or recognizer.pipe)(items))
 
 
 def build_graphs(recognizer: Recognizer, sentences: list[Sentence]) -> None:
@@ -81,6 +81,23 @@ def train_pass(recognizer: Recognizer, stepper: Stepper, sentences: list[Sentenc
     batches = budget_batches(graphs, recognizer.model.config.batch_pieces)
     for step, batch in enumerate(recognizer.featurizer.batches(graphs, batches)):
         stepper(batch, step)
+
+
+def other_interfaces(folder: Path, recognizer: Recognizer, sentences: list[Sentence]) -> dict[str, Job]:
+    import spacy
+
+    texts = [" ".join(sentence.tokens) for sentence in sentences]
+    nlp = spacy.blank("en")
+    nlp.add_pipe("graphner", config={"model": str(folder)}).recognizer = recognizer
+    jobs = {
+        "raw text": partial(predict, recognizer, texts),
+        "spaCy component": partial(predict, recognizer, texts, nlp.pipe),
+        "one call for each sentence": partial(
+            predict, recognizer, sentences, partial(map, recognizer.predict)
+        ),
+        "int8": partial(predict, graphner.load(folder, device="cpu", precision="int8"), sentences),
+    }
+    return {f"{folder.name}, {name}": job for name, job in jobs.items()}
 
 
 def race(jobs: dict[str, Job], sentences: int, passes: int) -> dict[str, dict[str, float]]:
@@ -103,6 +120,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("models", nargs="+", type=Path, help="folders of models that share one encoder")
     parser.add_argument("--data", required=True, type=Path, help="tokenised sentences; parsed, for MHGAT")
+    parser.add_argument("--interfaces", action="store_true", help="time the first model in other ways too")
     parser.add_argument("--train-sentences", type=int, default=640)
     parser.add_argument("--passes", type=int, default=2)
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
@@ -122,6 +140,8 @@ def main() -> None:
     for name, recognizer in models.items():
         predicting[name] = partial(predict, recognizer, sentences)
         predicting[f"{name}, graphs alone"] = partial(build_graphs, recognizer, sentences)
+    if options.interfaces:
+        predicting |= other_interfaces(options.models[0], first, sentences)
     result = {
         "hardware": {
             "device": torch.cuda.get_device_name() if first.device.type == "cuda" else platform.machine(),

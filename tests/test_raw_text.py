@@ -55,6 +55,8 @@ def test_rules_follow_a_tokenised_corpus():
         *("St.", "Ives", "did", "n't", "see", "IL-4", "-induced", "2.5", "/", "day", ".")
     ]
     assert tokens(fit_segmenter([sentence("北 京 1 9")]).rules, "1966年") == list("1966年")
+    by_word = fit_segmenter([sentence("北京 大学 在 北京市")]).rules
+    assert tokens(by_word, "他在北京市北京大学") == ["他", "在", "北京市", "北京", "大学"]
 
 
 @given(messy, st.integers(0, 6), st.integers(0, 4), st.sampled_from([1, 40]))

@@ -9,7 +9,7 @@ import regex
 
 from graphner.nesting import Span
 from graphner.parsing.passages import Segmenter
-from graphner.parsing.tokens import TokenRules
+from graphner.parsing.tokens import LEXICON_WORD, TokenRules
 from graphner.records import Record, Sentence, Text
 
 PACKED_TOKENS = 48
@@ -50,7 +50,10 @@ def _rules_from_tokens(sentences: Sequence[Sentence]) -> TokenRules:
     joiners += [suffix[1] for suffix in suffixes if suffix[0] == "n"]
     joiners += [suffix[0] for suffix in suffixes if suffix[0] in "'’"]
     return TokenRules(
-        joiners="".join(sorted(set(joiners))), abbreviations=sorted(abbreviations), suffixes=sorted(suffixes)
+        joiners="".join(sorted(set(joiners))),
+        abbreviations=sorted(abbreviations),
+        lexicon=sorted(filter(LEXICON_WORD.fullmatch, counts)),
+        suffixes=sorted(suffixes),
     )
 
 

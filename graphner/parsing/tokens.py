@@ -14,6 +14,8 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}
 _LETTER = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
 # Combining marks, soft hyphens and zero-width joiners stay inside their word.
 _WORD = rf"{_LETTER}(?:{_LETTER}|\p{{M}}|[\u00ad\u200c\u200d\u2060]+(?={_LETTER}))*+"
+LONGEST_LEXICON_WORD = 12
+LEXICON_WORD = regex.compile(rf"[{_UNSPACED}ー]{{2,{LONGEST_LEXICON_WORD}}}")
 _ANY_CHARACTER = r"(?![\s\p{Cf}])\X"
 _PART_BOUNDARY = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})|(?<=\p{L})(?=\p{N})|(?<=\p{N})(?=\p{L})")
 
@@ -25,6 +27,7 @@ class TokenRules:
     unit:          "parts" also splits where case changes or digits begin (anti|CD|28)
     joiners:       punctuation that stays inside a word (IL-2)
     abbreviations: words that keep their full stop (St.)
+    lexicon:       words of unspaced scripts that are one token; the longest match wins
     prefixes, suffixes: split off any word that has them (IL-2|-induced)
     exceptions:    the cuts in single words
     """
@@ -32,6 +35,7 @@ class TokenRules:
     unit: Literal["words", "parts", "characters"] = "words"
     joiners: str = ""
     abbreviations: Sequence[str] = ()
+    lexicon: Sequence[str] = ()
     prefixes: Sequence[str] = ()
     suffixes: Sequence[str] = ()
     exceptions: Mapping[str, Sequence[int]] = field(default_factory=dict)
@@ -49,13 +53,27 @@ class TokenRules:
     def _affixes(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         return tuple(self.prefixes), tuple(self.suffixes)
 
+    @cached_property
+    def _lexicon(self) -> frozenset[str]:
+        return frozenset(self.lexicon)
+
     def split(self, text: str) -> Iterator[Span]:
         """The character offsets of each token, lazily."""
+        done = 0
         for match in self._pattern.finditer(text):
-            if cuts := self.cuts(match[0]):
+            if match.start() < done:
+                continue
+            if self.lexicon and (length := self._lexicon_match(text, match.start())):
+                done = match.start() + length
+                yield match.start(), done
+            elif cuts := self.cuts(match[0]):
                 yield from pairwise([match.start(), *(match.start() + cut for cut in cuts), match.end()])
             else:
                 yield match.span()
+
+    def _lexicon_match(self, text: str, start: int) -> int:
+        ahead = text[start : start + LONGEST_LEXICON_WORD]
+        return next((length for length in range(len(ahead), 1, -1) if ahead[:length] in self._lexicon), 0)
 
     def count(self, text: str) -> int:
         return sum(1 for _ in self.split(text))
