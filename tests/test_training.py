@@ -6,16 +6,18 @@ from dataclasses import replace
 
 import pytest
 import torch
-from helpers import TINY, sample, sentence, triples
+from helpers import TINY, sample, sentence, triples, untrained
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import graphner
 from graphner import GraphnerError
 from graphner.corpus import write
+from graphner.decoding import Candidate
 from graphner.demo import run_demo
 from graphner.training import loop
 from graphner.training.examples import hold_out
+from graphner.training.thresholds import tune_thresholds
 
 both_models = pytest.mark.parametrize("model", ["triaffine", "mhgat"])
 
@@ -114,6 +116,15 @@ def test_the_best_epoch_is_kept(train_tiny, tmp_path, monkeypatch):
     assert [torch.equal(ner.model.biaffine.weight, weight) for weight in by_epoch] == [False, True, False]
     log = EventAccumulator(str(tmp_path / "logs")).Reload()
     assert [event.value for event in log.Scalars("dev/f1")] == pytest.approx([0.2, 0.9, 0.5])
+
+
+@pytest.mark.parametrize(("records", "expected"), [(1, 0.4), (10, 0.5)])
+def test_a_threshold_moves_only_on_enough_evidence(encoder, monkeypatch, records, expected):
+    ner, record = untrained(encoder, records=[sentence("a", (0, 1, "X"))]), sentence("a b", (0, 1, "X"))
+    found = {Candidate(0.9, 1.0, 0, 1, 1): (0, 1), Candidate(0.47, 1.0, 1, 2, 1): (1, 2)}
+    monkeypatch.setattr(ner, "candidates", lambda dev: ((each, found) for each in dev))
+    tune_thresholds(ner, [record] * records)
+    assert ner.thresholds == (expected, 0)
 
 
 def test_whole_documents_are_held_out_and_no_label_is_lost():

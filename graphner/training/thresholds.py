@@ -8,7 +8,7 @@ from graphner.metrics import Tally, key_of, keys
 from graphner.recognizer import Recognizer
 from graphner.records import Record
 
-# In order of preference, so that a tie on a small dev set goes to a moderate score and no filter.
+# In order of preference, so that a tie goes to a moderate score and no filter.
 SCORES = (0.4, 0.45, 0.35, 0.5, 0.3, 0.55, 0.25, 0.6, 0.2)
 BOUNDARIES = (0.0, 0.1, 0.3, 0.5)
 
@@ -28,5 +28,8 @@ def tune_thresholds(recognizer: Recognizer, dev: Sequence[Record]) -> dict[str, 
             for score in SCORES:
                 predicted = {key_of(record, entity) for entity in entities if (entity.score or 0) >= score}
                 tallies[Thresholds(score, boundary)].add(gold, predicted)
-    recognizer.thresholds = max(tallies, key=lambda thresholds: tallies[thresholds].scores()["f1"])
+    f1 = {thresholds: tally.scores()["f1"] for thresholds, tally in tallies.items()}
+    best, default = max(f1, key=f1.__getitem__), Thresholds()
+    # On a small dev set, a lead of an entity or two is chance.
+    recognizer.thresholds = best if (f1[best] - f1[default]) * tallies[best].gold > 2 else default
     return tallies[recognizer.thresholds].scores()
