@@ -9,7 +9,7 @@ from graphner.records import Sentence
 from graphner.training import train
 
 SAMPLE = Path(__file__).parent / "sample"
-_EPOCHS = 8
+_EPOCHS = 10
 _SHOWN = 6
 
 

@@ -11,11 +11,12 @@ from graphner.nesting import Span
 
 STYLE = """
 .gn{font:15px/1.35 system-ui,sans-serif;display:flex;flex-wrap:wrap;align-items:flex-start;row-gap:8px}
-.gn>span{display:flex;flex-direction:column;white-space:pre-wrap;overflow-wrap:anywhere;max-width:100%}
+.gn>span{white-space:pre-wrap;overflow-wrap:anywhere;max-width:100%}
 .gn>hr{flex-basis:100%;border:0;margin:0}
-.gn i{height:14px;margin-top:2px;font:600 10px/14px system-ui,sans-serif;white-space:pre;color:#111}
+.gn i{display:block;height:14px;margin-top:2px;font:600 10px/14px system-ui,sans-serif;white-space:pre;color:#111}
 .gn i[title]{background:hsl(var(--hue) 75% 78%)}
 .gn i.first{border-radius:4px 0 0 4px;padding:0 3px}
+.gn i.roomy{contain:inline-size;position:relative}
 .gn i.last{border-top-right-radius:4px;border-bottom-right-radius:4px;margin-right:1px}
 .gn i.wrong{box-shadow:inset 0 -2px #b3261e}
 """
@@ -50,7 +51,9 @@ def draw(text: str, marks: Sequence[Mark], colours: dict[str, int], *, offset: i
         for start, end in mark.parts:
             cells = range(bisect_left(cuts, start - offset), bisect_left(cuts, end - offset))
             for cell in cells:
-                bars[cell][lane] = _bar(mark, colours, first=cell == cells[0], last=cell == cells[-1])
+                bars[cell][lane] = _bar(
+                    mark, colours, first=cell == cells[0], last=cell == cells[-1], length=end - start
+                )
     html = []
     for (start, end), lanes in zip(pairwise(cuts), bars, strict=False):
         if text[start:end].endswith("\n") and not lanes:
@@ -73,10 +76,12 @@ def notebook_html(text: str, marks: Sequence[Mark]) -> str:
     return html
 
 
-def _bar(mark: Mark, colours: dict[str, int], *, first: bool, last: bool) -> str:
+def _bar(mark: Mark, colours: dict[str, int], *, first: bool, last: bool, length: int) -> str:
     label, wrong = escape(mark.label), mark.kind != "correct"
     name = f"{label} · {mark.kind}" if wrong else label
-    classes = " ".join(name for name, on in (("first", first), ("last", last), ("wrong", wrong)) if on)
+    # Where the bar is long enough, its name runs on over the next words instead of widening the first.
+    flags = {"first": first, "last": last, "wrong": wrong, "roomy": first and length > len(name)}
+    classes = " ".join(flag for flag, on in flags.items() if on)
     score = "" if mark.score is None else f" {mark.score:.2f}"
     return (
         f'<i class="{classes}" style="--hue:{colours[mark.label]}" title="{name}{score}" '

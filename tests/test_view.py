@@ -26,6 +26,7 @@ const result = {title: document.title, images: document.images.length, text: doc
 result.tops = shown().slice(0, 5).map(bar => bar.getBoundingClientRect().top);
 result.lefts = [...document.querySelector("section").querySelectorAll(".gn")].map(side => side.offsetLeft);
 result.colours = new Set(shown().map(bar => getComputedStyle(bar).backgroundColor)).size;
+result.space = document.querySelector(".gn").children[1].getBoundingClientRect().width;
 untick("correct");
 result.mistakes = shown().map(bar => bar.textContent);
 result.rows = document.querySelectorAll("section:not([hidden])").length;
@@ -63,6 +64,7 @@ def test_the_page_in_chromium(tmp_path):
     assert HOSTILE in result["text"]
     assert result["tops"] == sorted(set(result["tops"]))
     assert result["lefts"][0] < result["lefts"][1]
+    assert result["space"] > 2
     assert result["colours"] == 8
     assert result["mistakes"] == [
         *("X · boundary", "X · label", "X · missed"),
