@@ -268,6 +268,12 @@ def test_a_folder_is_read_in_order_with_its_pairs_and_counts_what_it_leaves_out(
     assert "1 relations were left out" in capsys.readouterr().err
 
 
+def test_numbers_in_file_names_sort_by_value(tmp_path):
+    for name in ("doc10.txt", "doc2.txt"):
+        saved(tmp_path, name, "x")
+    assert [record.doc_id for record in graphner.read(tmp_path)] == ["doc2", "doc10"]
+
+
 def test_plain_text_whole_or_by_line(tmp_path):
     path = saved(tmp_path, "a.txt", "[1] One.\r\n\r\nTwo O\n")
     assert [record.text for record in graphner.read(path)] == ["[1] One.\r\n\r\nTwo O\n"]

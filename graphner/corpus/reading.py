@@ -86,7 +86,7 @@ def files_of(path: Path) -> list[Path]:
         raise GraphnerError(f"{path}: no such file or folder.")
     if not path.is_dir():
         return [path]
-    files = sorted(
+    files = (
         file
         for file in path.rglob("*")
         if file.is_file()
@@ -95,9 +95,15 @@ def files_of(path: Path) -> list[Path]:
         and not (file.suffix.lower() == ".ann" and sibling(file, ".txt"))
         and not (file.suffix.lower() == ".ptb" and sibling(file, ".conllu"))
     )
-    if not files:
+    ordered = sorted(files, key=_numbers_by_value)
+    if not ordered:
         raise GraphnerError(f"{path}: the folder holds no files to read.")
-    return files
+    return ordered
+
+
+def _numbers_by_value(path: Path) -> tuple[str, Path]:
+    """doc2 comes before doc10."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), str(path)), path
 
 
 def _reader_for(source: Source) -> Reader:
