@@ -13,7 +13,8 @@ STYLE = """
 .gn{font:15px/1.35 system-ui,sans-serif;display:flex;flex-wrap:wrap;align-items:flex-start;row-gap:8px}
 .gn>span{white-space:pre-wrap;overflow-wrap:anywhere;max-width:100%}
 .gn>hr{flex-basis:100%;border:0;margin:0}
-.gn i{display:block;height:14px;margin-top:2px;font:600 10px/14px system-ui,sans-serif;white-space:pre;color:#111}
+.gn i{display:block;height:14px;margin-top:2px;
+  font:600 10px/14px system-ui,sans-serif;white-space:pre;color:#111}
 .gn i[title]{background:hsl(var(--hue) 75% 78%)}
 .gn i.first{border-radius:4px 0 0 4px;padding:0 3px}
 .gn i.roomy{contain:inline-size;position:relative}
