@@ -7,8 +7,9 @@ import torch
 from graphner.errors import GraphnerError
 
 # oneDNN keeps a compiled kernel for each new shape, and batches come in thousands of shapes, so its
-# caches would grow by gigabytes. It reads these limits when it first runs.
-os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
+# caches would grow by gigabytes. A few entries let one batch's layers share their kernels.
+# It reads these limits when it first runs.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "32")
 os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
 
 

@@ -23,7 +23,7 @@ Item = str | Sequence[str] | Record
 
 # `pipe` reads this far ahead, to find sentences of like length to batch.
 _WORDS_AHEAD = 25_000
-CPU_BATCH_PIECES, GPU_BATCH_PIECES = 1_536, 16_384
+CPU_BATCH_PIECES, GPU_BATCH_PIECES = 1_024, 16_384
 
 
 class Recognizer:
