@@ -1,4 +1,4 @@
-"""A tiny encoder and tiny corpora, so that tests need neither a network nor minutes."""
+"""A tiny encoder and tiny corpora, so that a training run takes seconds."""
 
 import importlib.util
 import os

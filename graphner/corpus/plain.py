@@ -13,7 +13,8 @@ def whole_text(source: Source) -> str:
 
 
 def read(source: Source) -> Iterator[Text]:
-    yield Text(whole_text(source), doc_id=source.path.stem, origin=str(source.path))
+    doc_id = source.path.stem if source.path.is_file() else None
+    yield Text(whole_text(source), doc_id=doc_id, origin=str(source.path))
 
 
 def read_lines(source: Source) -> Iterator[Text]:

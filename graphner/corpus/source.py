@@ -96,10 +96,9 @@ def entity_at(parts: Sequence[Sequence[Any]], label: Any, *, characters: bool, *
         if any(start >= end for start, end in spans) or any(a[1] > b[0] for a, b in pairwise(spans)):
             raise GraphnerError(f"the fragments {spans} are empty or overlap.")
         details["fragments"] = tuple(spans)
-    names = ("start_char", "end_char") if characters else ("start", "end")
-    return Entity(
-        label=label.strip(), **dict(zip(names, (spans[0][0], spans[-1][1]), strict=True)), **details
-    )
+    start, end = spans[0][0], spans[-1][1]
+    details |= {"start_char": start, "end_char": end} if characters else {"start": start, "end": end}
+    return Entity(label=label.strip(), **details)
 
 
 def check_mention(content: str | Sequence[str], entity: Entity, stated: Any) -> None:
