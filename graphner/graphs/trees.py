@@ -12,9 +12,6 @@ from graphner.errors import GraphnerError
 from graphner.graphs.tensors import child_edges, long_tensor, parents_of
 from graphner.trees import ROOT, PhraseTree, tree_depths
 
-NODE_CHILD = ("node", "child", "node")
-WORD_CHILD = ("word", "child", "word")
-PHRASE_CHILD = ("phrase", "child", "phrase")
 PHRASE_WORD = ("phrase", "child", "word")
 
 
