@@ -77,6 +77,20 @@ class BaseRecord:
         """What its offsets count: tokens, or the characters of a string."""
         raise NotImplementedError
 
+    def surface(self, start: int, end: int) -> str:
+        raise NotImplementedError
+
+    def marks(self) -> list[markup.Mark]:
+        """The entities, in the characters of `whole_surface`."""
+        raise NotImplementedError
+
+    @property
+    def whole_surface(self) -> str:
+        return self.surface(0, len(self.content))
+
+    def _repr_html_(self) -> str:
+        return markup.notebook_html(self.whole_surface, self.marks())
+
     def _check(self) -> None:
         raise NotImplementedError
 
@@ -158,15 +172,11 @@ class Sentence(BaseRecord):
         return self.tokens
 
     def marks(self) -> list[markup.Mark]:
-        """The entities in the characters of the tokens joined by spaces."""
         starts = list(accumulate((len(token) + 1 for token in self.tokens), initial=0))
         return [
             markup.Mark([(starts[start], starts[end] - 1) for start, end in e.parts], e.label, e.score)
             for e in self.entities
         ]
-
-    def _repr_html_(self) -> str:
-        return markup.notebook_html(" ".join(self.tokens), self.marks())
 
     def without_parse(self) -> Self:
         nothing: dict[str, Any] = dict.fromkeys(PARSE_FIELDS)
@@ -204,9 +214,6 @@ class Text(BaseRecord):
 
     def marks(self) -> list[markup.Mark]:
         return [markup.Mark(entity.parts, entity.label, entity.score) for entity in self.entities]
-
-    def _repr_html_(self) -> str:
-        return markup.notebook_html(self.text, self.marks())
 
     def surface(self, start: int, end: int) -> str:
         return self.text[start:end]

@@ -82,9 +82,10 @@ def _doc(record: Record, vocab: Any) -> Any:
 
 def _words_and_spaces(record: Text) -> tuple[list[str], list[bool]]:
     """All of the text. Any gap but one plain space between two words is a token, as it is in spaCy."""
-    ends = {offset for entity in record.entities for offset in entity.span}
     starts, stops = ({entity.span[side] for entity in record.entities} for side in (0, 1))
-    cuts = sorted({0, len(record.text), *ends, *(offset for span in token_spans(record) for offset in span)})
+    cuts = sorted(
+        {0, len(record.text), *starts, *stops, *(offset for span in token_spans(record) for offset in span)}
+    )
     words: list[str] = []
     spaces: list[bool] = []
     for start, end in pairwise(cuts):

@@ -31,6 +31,8 @@ def hierarchy_loss(roles: Tensor, is_entity: Tensor, band: Band) -> Tensor:
     Shapes: roles (words, 5, dim) from HierarchyHead, is_entity (spans,)
     """
     first, last = band.first[is_entity], band.last[is_entity]
+    if not len(first):
+        return roles.sum() * 0
     steps = torch.arange(band.width, device=roles.device)
     starts, ends = first.unsqueeze(1) - steps, last.unsqueeze(1) + steps
     widths = ends.unsqueeze(1) - starts.unsqueeze(2)  # (entities, words added left, words added right)
@@ -45,8 +47,6 @@ def hierarchy_loss(roles: Tensor, is_entity: Tensor, band: Band) -> Tensor:
             .unflatten(0, words.shape)
         )
 
-    if not len(first):
-        return roles.sum() * 0
     query = (role(0, first) + role(1, last)) * roles.size(2) ** -0.5
     left = torch.einsum("ed,ewd->ew", query, role(2, starts))
     right = torch.einsum("ed,ewd->ew", query, role(3, ends))

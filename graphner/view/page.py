@@ -55,7 +55,7 @@ def page(records: Iterable[Record], gold: Iterable[Record] | None = None, *, tit
 def _within_limit(records: Iterable[Record]) -> list[Record]:
     kept, characters = [], 0
     for record in records:
-        characters += len(record.surface(0, len(record.content))) + 1
+        characters += len(record.whole_surface) + 1
         limits.check_size(
             characters, limits.PAGE_CHARACTERS, "characters in a page", "View part of the file."
         )
@@ -81,7 +81,7 @@ def _filters(name: str, heading: str, choices: dict[str, tuple[int, int | None]]
 
 def _rows(number: int, record: Record, sides: Sequence[list[Mark]], colours: dict[str, int]) -> Iterator[str]:
     """A long text takes several rows, cut outside any entity, so that its two sides stay level."""
-    text = record.surface(0, len(record.content))
+    text = record.whole_surface
     covered = bytearray(len(text) + 1)
     for start, end in ((mark.parts[0][0], mark.parts[-1][1]) for marks in sides for mark in marks):
         covered[start + 1 : end] = b"\1" * (end - start - 1)
