@@ -5,7 +5,8 @@
 The archive is the GENIA Project's term corpus, version 3.02 (annotations CC BY 3.0). This is the usual
 nested-NER setting: five labels, no coordinated terms, one label for each span, and the last tenth of the
 sentences as the test split. Tokens end at white space and at every tag. With --text, nothing is
-tokenised: a record is the sentences that an article has in that split, with character offsets.
+tokenised: a record is the sentences that an article has in that split, with character offsets. The
+published counts are the MHGAT paper's; the dual-triaffine paper has 5,506 test entities, as here.
 """
 
 import argparse
@@ -16,12 +17,14 @@ from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
-import graphner
-from graphner import Entity, Sentence, Text
+import common
+
+from graphner import Entity, GraphnerError, Sentence, Text
 from graphner.corpus.reshaping import joined_texts
 
 LABELS = ("protein", "DNA", "RNA", "cell_type", "cell_line")  # the first wins a span that has two
 FIRST_TEST, LAST_DEV = 16_692, 6_672
+PUBLISHED = (15_022, 1_669, 1_855), (47_027, 4_469, 5_596)
 
 
 def flatten(element: ElementTree.Element, text: str, tagged: list[tuple[int, int, str]]) -> str:
@@ -59,23 +62,18 @@ def convert(element: ElementTree.Element, doc_id: str) -> tuple[Sentence, Text]:
 
 
 def articles(archive: Path) -> Iterator[ElementTree.Element]:
-    with tarfile.open(archive) as files:
-        name = next(name for name in files.getnames() if name.endswith("GENIAcorpus3.02.xml"))
-        return ElementTree.parse(files.extractfile(name)).iter("article")
+    if archive.is_file() and tarfile.is_tarfile(archive):
+        with tarfile.open(archive) as files:
+            for name in files.getnames():
+                if name.endswith("GENIAcorpus3.02.xml"):
+                    return ElementTree.parse(files.extractfile(name)).iter("article")
+    raise GraphnerError(f"{archive} is not the GENIAcorpus3.02.tgz archive.")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("archive", type=Path)
-    parser.add_argument("out", type=Path)
-    parser.add_argument("--text", action="store_true", help="write untokenised text with character offsets")
-    options = parser.parse_args()
-    if not options.archive.is_file() or not tarfile.is_tarfile(options.archive):
-        parser.error(f"{options.archive} is not the GENIAcorpus3.02.tgz archive")
-
+def split(options: argparse.Namespace) -> common.Splits:
     splits: dict[str, list] = {"train": [], "dev": [], "test": []}
     index = 0
-    for article in articles(options.archive):
+    for article in articles(options.source):
         texts: dict[str, list[Text]] = {name: [] for name in splits}
         for element in article.iter("sentence"):
             name = (
@@ -89,10 +87,10 @@ def main() -> None:
         for name, parts in texts.items():
             if options.text and parts:
                 splits[name].append(joined_texts(parts, " "))
-    for name, records in splits.items():
-        graphner.write(records, options.out / f"{name}.jsonl")
-        print(f"{name}: {len(records)} records, {sum(len(record.entities) for record in records)} entities")
+    return splits
 
 
 if __name__ == "__main__":
-    main()
+    parser = common.arguments(__doc__)
+    parser.add_argument("--text", action="store_true", help="write untokenised text with character offsets")
+    common.run(parser, split, PUBLISHED)
