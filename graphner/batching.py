@@ -3,18 +3,15 @@
 import random
 from collections.abc import Sequence
 
-from torch_geometric.data import HeteroData
-
 
 def budget_batches(
-    graphs: Sequence[HeteroData], budget: int, *, shuffle: random.Random | None = None
+    sizes: Sequence[int], budget: int, *, shuffle: random.Random | None = None
 ) -> list[list[int]]:
-    """Indices of graphs, grouped so that a batch has at most `budget` pieces with its padding.
+    """Indices of sentences, grouped so that a batch has at most `budget` pieces with its padding.
 
-    A graph over the budget is a batch of its own. `shuffle` changes which graphs of one size meet
+    A sentence over the budget is a batch of its own. `shuffle` changes which sentences of one size meet
     and the order of the batches, but not their number.
     """
-    sizes = [graph["piece"].num_nodes for graph in graphs]
     order = list(range(len(sizes)))
     if shuffle:
         shuffle.shuffle(order)

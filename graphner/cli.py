@@ -5,6 +5,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
@@ -36,6 +37,9 @@ ModelFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A trained mode
 GoldFile = Annotated[Path, typer.Argument(metavar="GOLD", help="Records with the right entities.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Precision = Annotated[str, typer.Option(help="auto, fp32, bf16 or int8.")]
+Threshold = Annotated[
+    float | None, typer.Option(help="The least score to keep. Default: the one tuned on dev data.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 Model = Annotated[str | None, typer.Option(help="triaffine (the default) or mhgat.")]
 Pipeline = Annotated[str | None, typer.Option(help="A spaCy pipeline. Default: en_core_web_sm.")]
@@ -71,11 +75,16 @@ def train(
         Path | None, typer.Option(help="Chooses the best epoch. Default: held out of train.")
     ] = None,
     model: Model = None,
-    encoder: Annotated[str | None, typer.Option(help="A Hugging Face model's name or folder.")] = None,
+    encoder: Annotated[
+        str | None,
+        typer.Option(help="A Hugging Face model's name or folder. Default: by the corpus's language."),
+    ] = None,
     parser: Pipeline = None,
     epochs: Annotated[int | None, typer.Option(help="Default: 4, or more for a small corpus.")] = None,
     seed: Annotated[int | None, typer.Option(help="Default: 0.")] = None,
-    config: Annotated[str | None, typer.Option(help="A preset (fast, paper) or a YAML file.")] = None,
+    config: Annotated[
+        str | None, typer.Option(help="A preset (fast, accurate, paper) or a YAML file.")
+    ] = None,
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting. Repeat it for more.")
     ] = None,
@@ -102,7 +111,8 @@ def train(
         overwrite=overwrite,
         device=device,
     )
-    console.say(f"The model is in {out}.")
+    if os.environ.get("RANK", "0") == "0":
+        console.say(f"The model is in {out}.")
 
 
 @app.command()
@@ -115,15 +125,22 @@ def predict(
     lines: Annotated[bool, typer.Option("--lines", help="Read each line as one text.")] = False,
     format: From = None,
     to: To = None,
+    threshold: Threshold = None,
     precision: Precision = "auto",
     device: Device = "auto",
 ) -> None:
     """Find entities, and write one record for each input record."""
     _protect(out, *inputs)
     to = choose_format(out, to)
-    streams = [corpus.stream(path, format=format, lines=lines) for path in inputs]
-    recognizer = graphner.load(folder, device=device, precision=precision)
-    corpus.write(recognizer.annotate(chain.from_iterable(streams)), out, format=to)
+    records = chain.from_iterable([corpus.stream(path, format=format, lines=lines) for path in inputs])
+
+    from graphner.processes import Processes
+    from graphner.sharding import annotate_together
+
+    processes = Processes(device)
+    recognizer = graphner.load(folder, device=str(processes.device), precision=precision)
+    annotate = partial(recognizer.annotate, threshold=threshold)
+    annotate_together(processes, annotate, records, partial(corpus.write, path=out, format=to))
 
 
 @app.command()
@@ -133,13 +150,14 @@ def evaluate(
     as_json: AsJson = False,
     train: RareIn = None,
     format: From = None,
+    threshold: Threshold = None,
     precision: Precision = "auto",
     device: Device = "auto",
 ) -> None:
     """Score a model on gold records."""
     records, seen = corpus.read(gold, format=format), corpus.read(train, format=format) if train else None
     recognizer = graphner.load(folder, device=device, precision=precision)
-    _show(recognizer.evaluate(records, train=seen), as_json, console.print_scores)
+    _show(recognizer.evaluate(records, train=seen, threshold=threshold), as_json, console.print_scores)
 
 
 @app.command()

@@ -29,6 +29,7 @@ class TriaffineConfig:
     candidates: int = _within(6, 1)
     feature_dim: int = _within(20, 1)
     auxiliary_weight: float = _within(0.3, 0)
+    syntax: bool = False
     # The paper's four ablations.
     attention: bool = True
     second_stage: bool = True
@@ -78,13 +79,16 @@ class Config:
     """
 
     model: Literal["triaffine", "mhgat"] = "triaffine"
-    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
-    encoder_layers: int | None = _within(None, 1)
+    encoder: str | None = None
+    encoder_size: Literal["small", "base"] = "small"
+    encoder_layers: int | None = _within(None, 0)
     parser: str | None = None
     benepar: str | None = None
     window: int = _within(256, 8)
     max_width: int | None = _within(None, 1)
+    join_pieces: int = _within(20, 0)
     word_shapes: bool = True
+    companion: bool = True
     lstm_dim: int = _within(192, 0)
     embedding_dropout: float = _within(0.2, 0, 0.9)
     dropout: float = _within(0.1, 0, 0.9)
@@ -98,6 +102,7 @@ class Config:
     warmup: float = _within(0.06, 0, 1)
     clip: float = _within(1.0, 1e-6)
     smoothing: float = _within(0.2, 0, 0.5)
+    agreement: float | None = _within(None, 0, 1)
     holdout: float = _within(0.1, 0.001, 0.9)
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     checkpoint_minutes: float = _within(5.0, 0)
@@ -106,8 +111,13 @@ class Config:
     mhgat: MhgatConfig = MhgatConfig()
 
     @property
+    def has_graph(self) -> bool:
+        """Whether the words pass through MHGAT's encoder."""
+        return self.model == "mhgat" or self.triaffine.syntax
+
+    @property
     def needs_parse(self) -> bool:
-        return self.model == "mhgat" and self.mhgat.uses_syntax
+        return self.has_graph and self.mhgat.uses_syntax
 
     def check(self) -> None:
         """What no single setting shows."""

@@ -49,6 +49,11 @@ def print_scores(scores: Mapping[str, Any]) -> None:
         figures = ["-" if empty else f"{100 * row[key]:.2f}" for key in ("precision", "recall", "f1")]
         table.add_row(visible(name), *figures, str(row["support"]))
     results.print(table)
+    if scores["reliability"]:
+        table = _table("score", "mean", "right", "predicted")
+        for name, row in scores["reliability"].items():
+            table.add_row(name, f"{row['score']:.2f}", f"{row['precision']:.2f}", str(row["predicted"]))
+        results.print("", table)
 
 
 def print_stats(stats: Mapping[str, Any]) -> None:

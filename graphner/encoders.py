@@ -1,7 +1,7 @@
 """Everything that touches Hugging Face: fetching an encoder, rebuilding one, and its tokenizer."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any
@@ -12,20 +12,24 @@ from tokenizers import AddedToken, Tokenizer
 from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
 
 from graphner.errors import GraphnerError, first_line
+from graphner.piece_runs import Run, cut_into_runs, frequent_runs
 
 _CACHED_WORDS = 100_000
 
 
 class PieceTokenizer:
-    """Splits words into piece ids, each distinct word once."""
+    """Splits words into piece ids, each distinct word once. `joined` gives some runs of pieces one id."""
 
-    def __init__(self, backend: Tokenizer, *, unknown_id: int, window: int) -> None:
+    def __init__(
+        self, backend: Tokenizer, *, unknown_id: int, window: int, joined: Mapping[Run, int] | None = None
+    ) -> None:
         backend.no_padding()
         backend.no_truncation()
         backend.encode_special_tokens = True  # "[SEP]" in a user's text is text
         self.backend = backend
         self.unknown_id = unknown_id
         self.window = window
+        self.joined = dict(joined or {})
         probe = backend.encode("a")
         inside = [position for position, sequence in enumerate(probe.sequence_ids) if sequence == 0]
         self.prefix, self.suffix = probe.ids[: inside[0]], probe.ids[inside[-1] + 1 :]
@@ -40,10 +44,14 @@ class PieceTokenizer:
             self.clear_cache()
         known = self._known
         for word in set(words).difference(known):
-            # Byte-level vocabularies need the space to see a word's start. Lone surrogates are not UTF-8.
-            spaced = " " + word.encode(errors="replace").decode()
-            known[word] = self.backend.encode(spaced, add_special_tokens=False).ids or [self.unknown_id]
+            known[word] = self._split(word)
         return [known[word] for word in words]
+
+    def _split(self, word: str) -> list[int]:
+        # Byte-level vocabularies need the space to see a word's start. Lone surrogates are not UTF-8.
+        spaced = " " + word.encode(errors="replace").decode()
+        pieces = self.backend.encode(spaced, add_special_tokens=False).ids or [self.unknown_id]
+        return [self.joined.get(run, run[0]) for run in cut_into_runs(pieces, self.joined)]
 
 
 @contextmanager
@@ -113,6 +121,25 @@ def add_unknown_characters(model: PreTrainedModel, tokenizer: PieceTokenizer, wo
         with _quietly():
             model.resize_token_embeddings(rows, mean_resizing=False)
     return len(unknown)
+
+
+def join_frequent_pieces(
+    model: PreTrainedModel, tokenizer: PieceTokenizer, words: Iterable[str], least: int
+) -> None:
+    """Gives one new piece to each run of pieces that occurs `least` times in `words`."""
+    counts = Counter(words)
+    spelt: Counter[Run] = Counter()
+    for pieces, count in zip(tokenizer(list(counts)), counts.values(), strict=True):
+        spelt[tuple(pieces)] += count
+    first = model.get_input_embeddings().num_embeddings
+    tokenizer.joined = {run: row for row, run in enumerate(frequent_runs(spelt, least), first)}
+    tokenizer.clear_cache()
+    if tokenizer.joined:
+        with _quietly():
+            model.resize_token_embeddings(first + len(tokenizer.joined), mean_resizing=False)
+        table = model.get_input_embeddings().weight.detach()
+        # A plain mean would be shorter than the other rows, and be drowned by the position added to it.
+        table[first:] = torch.stack([table[list(run)].sum(0) / len(run) ** 0.5 for run in tokenizer.joined])
 
 
 def rebuild_encoder(settings: dict[str, Any]) -> PreTrainedModel:

@@ -1,54 +1,34 @@
-"""Turns a sentence into the graph that a model reads."""
+"""Turns sentences into the graphs and batches that a model reads."""
 
-import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Mapping, Sequence
 
-import regex
 import torch
-from torch_geometric.data import HeteroData
+from torch_geometric.data import Batch, HeteroData
 from torch_geometric.loader import DataLoader
 
 from graphner.config import Config
 from graphner.encoders import PieceTokenizer
 from graphner.graphs.pieces import add_pieces
-from graphner.graphs.spans import add_spans, span_position
+from graphner.graphs.spans import FIRST_WORD, add_spans
 from graphner.graphs.tensors import long_tensor
 from graphner.nesting import Span
 from graphner.parsing.parser import Parser
 from graphner.records import Sentence
-from graphner.schema import SHAPE_BUCKETS, Schema
+from graphner.schema import Schema
+from graphner.spelling import shape_id
 from graphner.syntax_features import SyntaxFeaturizer
-
-_RUNS = regex.compile(r"(?P<XX>\p{Lu}{2,})|(?P<X>\p{Lu})|(?P<x>[\p{L}\p{M}]+)|(?P<d>\p{N}+)")
-
-
-@lru_cache(maxsize=65_536)
-def shape_id(word: str, glued: bool) -> int:
-    """A hash of the word's pattern, "XX-d" for IL-2, which an uncased encoder cannot see.
-
-    Saved weights depend on these numbers.
-    """
-    shape = _RUNS.sub(lambda run: run.lastgroup or "", word)
-    shape = shape if len(shape) <= 6 else f"{shape[:3]}~{shape[-3:]}"
-    return zlib.crc32(("+" * glued + shape).encode(errors="replace")) % SHAPE_BUCKETS
 
 
 class Featurizer:
     def __init__(self, tokenizer: PieceTokenizer, schema: Schema, config: Config) -> None:
         self.tokenizer = tokenizer
         self.schema = schema
-        self.syntax = SyntaxFeaturizer(schema.syntax, config.mhgat) if config.model == "mhgat" else None
+        self.syntax = SyntaxFeaturizer(schema.syntax, config.mhgat) if config.has_graph else None
         self.parser = Parser(schema.syntax.parser, schema.syntax.benepar) if config.needs_parse else None
 
-    def graphs(self, sentences: Iterable[Sentence]) -> list[HeteroData]:
-        """Parses the sentences first, if the model needs a parse and they have none."""
-        return list(map(self, self.parser.pipe(sentences) if self.parser else sentences))
-
-    def batches(self, graphs: Sequence[HeteroData], batches: Sequence[list[int]]) -> Iterator[HeteroData]:
-        """The graphs at each list of indices, joined into one that a model can read."""
-        joined = DataLoader(graphs, batch_sampler=batches, generator=torch.Generator())
-        return map(self.syntax.finish, joined) if self.syntax else iter(joined)
+    def parsed(self, sentences: Iterable[Sentence]) -> list[Sentence]:
+        """Gives a parse to the sentences that have none, if the model needs one."""
+        return list(self.parser.pipe(sentences) if self.parser else sentences)
 
     def __call__(self, sentence: Sentence) -> HeteroData:
         """The graph of a sentence that has at least one token. Its entities are not read."""
@@ -64,17 +44,46 @@ class Featurizer:
             prefix=tokenizer.prefix,
             suffix=tokenizer.suffix,
         )
-        add_spans(graph, self.schema.max_width, share=True)
         if self.syntax:
             self.syntax.add(graph, sentence)
         return graph
 
     def labelled(self, sentence: Sentence, gold: Mapping[Span, frozenset[str]]) -> HeteroData:
-        """The graph, with each span's gold class in `graph["span"].y` for the loss."""
+        """The graph, with a `gold` node for each entity's first word, distance to its last, and class."""
         graph = self(sentence)
-        classes = torch.zeros(graph["span"].num_nodes, dtype=torch.int16)
-        for (start, end), labels in gold.items():
-            position = span_position(start, end, len(sentence.tokens), self.schema.max_width)
-            classes[position] = self.schema.class_of[labels]
-        graph["span"].y = classes
+        cells = [(start, end - start - 1, self.schema.class_of[gold[start, end]]) for start, end in gold]
+        graph["gold"].update({"num_nodes": len(cells), "cell": long_tensor(cells).view(-1, 3)})
         return graph
+
+    def batch(self, graphs: Sequence[HeteroData]) -> HeteroData:
+        """Joins graphs into one that a model can read.
+
+        Spans and hops cost far less for a whole batch than for each sentence. The sizes that kernels need
+        are worked out here too, so that a GPU never has to report one back.
+        """
+        batch = Batch.from_data_list(list(graphs))
+        word = batch["word"]
+        batch.longest_sentence = int(word.ptr.diff().max())
+        batch.longest_window = int(batch["window"].length.max())
+        add_spans(batch, self.schema.max_width)
+        if "gold" in batch.node_types:
+            gold, first_words = batch["gold"], batch[FIRST_WORD].edge_index[1]
+            start, distance, span_class = gold.cell.unbind(1)
+            gold.span = torch.searchsorted(first_words, word.ptr[gold.batch] + start) + distance
+            batch["span"].y = torch.zeros_like(first_words).index_copy(0, gold.span, span_class)
+        return self.syntax.finish(batch) if self.syntax else batch
+
+    def loader(
+        self,
+        graphs: Sequence[HeteroData],
+        batches: Sequence[list[int]],
+        *,
+        workers: int = 0,
+        pin: bool = False,
+    ) -> DataLoader:
+        """One batch for each list of indices."""
+        loader = DataLoader(
+            graphs, batch_sampler=batches, generator=torch.Generator(), num_workers=workers, pin_memory=pin
+        )
+        loader.collate_fn = self.batch
+        return loader

@@ -1,6 +1,9 @@
 """Choosing a device and a number format."""
 
 import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import torch
 
@@ -11,6 +14,12 @@ from graphner.errors import GraphnerError
 # It reads these limits when it first runs.
 os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "32")
 os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
+
+# More than this would mostly wait for the interpreter's lock.
+_MOST_WORKERS = 4
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 
 def choose_device(name: str) -> torch.device:
@@ -43,3 +52,21 @@ def choose_precision(name: str, device: torch.device) -> str:
 
 def autocast(device: torch.device, precision: str) -> torch.autocast:
     return torch.autocast(device.type, dtype=torch.bfloat16, enabled=precision == "bf16")
+
+
+def side_by_side(work: Callable[[Task], Result], tasks: Sequence[Task], device: torch.device) -> list[Result]:
+    """Shares torch's CPU threads among tasks, so that one task's Python runs during another's arithmetic."""
+    threads = torch.get_num_threads()
+    workers = max(count for count in range(1, _MOST_WORKERS + 1) if threads % count == 0)
+    if device.type != "cpu" or workers == 1 or len(tasks) < 2 * workers:
+        return list(map(work, tasks))
+
+    def take_share() -> None:
+        torch.get_num_threads()  # a thread's first call resets it to the default
+        torch.set_num_threads(threads // workers)
+
+    try:
+        with ThreadPoolExecutor(workers, initializer=take_share) as pool:
+            return list(pool.map(work, tasks))
+    finally:
+        torch.set_num_threads(threads)  # each worker also set the default for new threads

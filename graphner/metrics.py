@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from graphner.errors import GraphnerError
@@ -68,12 +69,16 @@ def score(
         record.surface(*key[:2]) for record in (gold if train is None else train) for key in keys(record)
     )
     overall, parent_child, deep = Tally(), Tally(), Tally()
+    outcomes: list[tuple[float, bool]] = []
     strata: defaultdict[tuple[str, str], Tally] = defaultdict(Tally)
     for record, guess in zip(gold, predicted, strict=True):
         wanted, found = _Nested(keys(record)), _Nested(keys(guess))
         overall.add(wanted.keys, found.keys)
         parent_child.add(wanted.pairs, found.pairs)
         deep.add(wanted.deep, found.deep)
+        outcomes += [
+            (e.score, key_of(guess, e) in wanted.keys) for e in guess.entities if e.score is not None
+        ]
         for key, depth in wanted.depths.items():
             for stratum in _strata(record, key, depth, mentions):
                 strata[stratum].gold += 1
@@ -90,6 +95,23 @@ def score(
         "rare": strata["rare", ""].scores(),
         "parent_child": parent_child.scores(),
         "deep_nested": deep.scores(),
+        "reliability": reliability(outcomes),
+    }
+
+
+def reliability(outcomes: Iterable[tuple[float, bool]]) -> dict[str, dict[str, float]]:
+    """For each tenth of the scores that has entities: their mean score, and the share that are right."""
+    tenths: defaultdict[int, list[tuple[float, bool]]] = defaultdict(list)
+    for chance, right in outcomes:
+        if 0 <= chance <= 1:
+            tenths[min(int(10 * chance), 9)].append((chance, right))
+    return {
+        f"{tenth / 10}-{(tenth + 1) / 10}": {
+            "score": fmean(chance for chance, _ in inside),
+            "precision": fmean(right for _, right in inside),
+            "predicted": len(inside),
+        }
+        for tenth, inside in sorted(tenths.items())
     }
 
 

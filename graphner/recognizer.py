@@ -1,6 +1,9 @@
 """Finds entities with a trained model."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from numbers import Real
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +12,12 @@ from torch_geometric.data import HeteroData
 
 from graphner import hardware, metrics, storage
 from graphner.batching import budget_batches
-from graphner.decoding import Candidate, Thresholds, candidates, decode
+from graphner.decoding import Candidate, Decision, Document, Found, best_classes, candidates, decode
+from graphner.documents import documents
 from graphner.encoders import PieceTokenizer
 from graphner.errors import GraphnerError
 from graphner.featurizer import Featurizer
 from graphner.models import SpanModel, SpanScores
-from graphner.nesting import Span
 from graphner.nn.quantized import quantize_linears
 from graphner.parsing.passages import Passage
 from graphner.records import Entity, Record, Sentence, Text
@@ -27,19 +30,19 @@ CPU_BATCH_PIECES, GPU_BATCH_PIECES = 1_024, 16_384
 
 
 class Recognizer:
-    """A model with its tokenizer and decision thresholds. `graphner.load` and `graphner.train` make one."""
+    """A model with its tokenizer and its Decision. `graphner.load` and `graphner.train` make one."""
 
     def __init__(
         self,
         model: SpanModel,
         tokenizer: PieceTokenizer,
         *,
-        thresholds: Thresholds | None = None,
+        decision: Decision | None = None,
         precision: str = "fp32",
     ) -> None:
         self.model = model
         self.featurizer = Featurizer(tokenizer, model.schema, model.config)
-        self.thresholds = thresholds or Thresholds()
+        self.decision = decision or Decision()
         self.precision = precision
 
     @property
@@ -50,53 +53,85 @@ class Recognizer:
     def device(self) -> torch.device:
         return next(self.model.parameters()).device
 
-    def predict(self, item: Item) -> list[Entity]:
-        """The entities of one text, one list of tokens or one record, outer before inner."""
-        (entities,) = self.pipe([item])
+    def predict(self, item: Item, *, threshold: float | None = None) -> list[Entity]:
+        """The entities of one text, one list of tokens or one record, outer before inner.
+
+        `threshold` is the least score to keep, in place of the one that was tuned on dev data.
+        """
+        (entities,) = self.pipe([item], threshold=threshold)
         return entities
 
-    def pipe(self, items: Iterable[Item]) -> Iterator[list[Entity]]:
+    def pipe(self, items: Iterable[Item], *, threshold: float | None = None) -> Iterator[list[Entity]]:
         """One list of entities for each item, lazily and in order."""
-        if isinstance(items, str):
-            raise GraphnerError("pipe takes many items. For one text, call predict.")
-        schema = self.model.schema
-        return (decode(record, found, schema) for record, found in self.candidates(map(as_record, items)))
+        return (entities for _, entities in self._decoded(items, threshold))
 
-    def annotate(self, items: Iterable[Item]) -> Iterator[Record]:
+    def annotate(self, items: Iterable[Item], *, threshold: float | None = None) -> Iterator[Record]:
         """Like `pipe`, but yields records whose entities are the predicted ones."""
-        for record, found in self.candidates(map(as_record, items)):
-            yield record.with_entities(decode(record, found, self.model.schema))
+        return (record.with_entities(entities) for record, entities in self._decoded(items, threshold))
 
-    def evaluate(self, gold: Sequence[Record], *, train: Iterable[Record] | None = None) -> dict[str, Any]:
-        return metrics.score(gold, list(self.annotate(gold)), train=train)
+    def evaluate(
+        self, gold: Sequence[Record], *, train: Iterable[Record] | None = None, threshold: float | None = None
+    ) -> dict[str, Any]:
+        return metrics.score(gold, list(self.annotate(gold, threshold=threshold)), train=train)
+
+    def _decoded(
+        self, items: Iterable[Item], threshold: float | None
+    ) -> Iterator[tuple[Record, list[Entity]]]:
+        if isinstance(items, str):
+            raise GraphnerError("pipe and annotate take many items. For one text, call predict.")
+        decision = self.decision
+        if threshold is not None:
+            if not (isinstance(threshold, Real) and 0 <= threshold <= 1):
+                raise GraphnerError(f"the threshold must be a number from 0 to 1, not {threshold!r}.")
+            decision = decision._replace(threshold=float(threshold))
+        return (
+            (record, decode(record, best, self.model.schema, decision))
+            for document in self.candidates(map(as_record, items), decision)
+            for (record, _), best in zip(document, best_classes(document, decision), strict=True)
+        )
 
     def save(self, folder: str | Path) -> None:
         if self.precision == "int8":
             raise GraphnerError(
                 "a model loaded in int8 has lost its full weights. Load it in fp32 to save it."
             )
-        storage.save(Path(folder), self.model, self.featurizer.tokenizer, self.thresholds)
+        storage.save(Path(folder), self.model, self.featurizer.tokenizer, self.decision)
 
-    def scores(self, batch: HeteroData) -> SpanScores:
-        """The model's output for a batch from `featurizer.batches`, which moves to the model's device."""
+    def scores(self, batch: HeteroData, *, companion: bool = False) -> SpanScores:
+        """The model's output for a batch from `featurizer.batch`, which moves to the model's device."""
+        self._stop_training()
+        device = self.device
+        if device.type == "cuda" and batch["piece"].input_id.is_cpu:
+            batch.pin_memory()
+        batch.to(device, non_blocking=device.type == "cuda")
+        with torch.no_grad(), hardware.autocast(device, self.precision):
+            scores = self.model(batch)
+            if self.model.companion is not None and companion:
+                scores.companion_logits = self.model.companion(batch).logits
+            return scores
+
+    def _stop_training(self) -> None:
         if self.model.training:
             self.model.eval()
-        device = self.device
-        with torch.no_grad(), hardware.autocast(device, self.precision):
-            return self.model(batch.to(device))
 
-    def candidates(self, records: Iterable[Record]) -> Iterator[tuple[Record, dict[Candidate, Span]]]:
-        """Each record with the spans that reach the thresholds, before decoding."""
-        found: dict[Candidate, Span] = {}
+    def candidates(self, records: Iterable[Record], decision: Decision) -> Iterator[Document]:
+        """Each document's records with their likely spans, before decoding."""
+        return documents(self._found(records, decision), itemgetter(0))
+
+    def _found(self, records: Iterable[Record], decision: Decision) -> Iterator[tuple[Record, Found]]:
+        found: Found = {}
         for steps in self._chunks(records):
-            scored = iter(self._score([step.sentence for step in steps if isinstance(step, Passage)]))
+            scored = iter(
+                self._score([step.sentence for step in steps if isinstance(step, Passage)], decision)
+            )
             for step in steps:
                 if isinstance(step, Passage):
                     for candidate in next(scored):
                         start, end = candidate.start, candidate.end
                         if start in step.owned:
-                            placed = candidate._replace(start=step.first + start, end=step.first + end)
-                            found[placed] = step.to_record(start, end)
+                            if step.first:
+                                candidate = candidate._replace(start=step.first + start, end=step.first + end)
+                            found[candidate] = step.to_record(start, end)
                 else:
                     yield step, found
                     found = {}
@@ -120,13 +155,24 @@ class Recognizer:
                 steps, words = [], 0
         yield steps
 
-    def _score(self, sentences: list[Sentence]) -> list[list[Candidate]]:
-        graphs = self.featurizer.graphs(sentences)
-        batches = budget_batches(graphs, CPU_BATCH_PIECES if self.device.type == "cpu" else GPU_BATCH_PIECES)
-        found: dict[int, list[Candidate]] = {}
-        for indices, batch in zip(batches, self.featurizer.batches(graphs, batches), strict=True):
-            found.update(zip(indices, candidates(self.scores(batch), batch, self.thresholds), strict=True))
-        return [found[index] for index in range(len(graphs))]
+    def _score(self, sentences: list[Sentence], decision: Decision) -> list[list[Candidate]]:
+        featurizer, device = self.featurizer, self.device
+        sentences = featurizer.parsed(sentences)
+        tokenizer = featurizer.tokenizer
+        marks = len(tokenizer.prefix) + len(tokenizer.suffix)
+        sizes = [sum(map(len, tokenizer(sentence.tokens))) + marks for sentence in sentences]
+        batches = budget_batches(sizes, CPU_BATCH_PIECES if device.type == "cpu" else GPU_BATCH_PIECES)
+
+        def score(indices: list[int]) -> list[list[Candidate]]:
+            batch = featurizer.batch([featurizer(sentences[index]) for index in indices])
+            return candidates(
+                self.scores(batch, companion=decision.companion > 0), batch, decision.least_chance
+            )
+
+        self._stop_training()  # before any worker starts
+        scored = hardware.side_by_side(score, batches, device)
+        found = dict(zip(chain.from_iterable(batches), chain.from_iterable(scored), strict=True))
+        return [found[index] for index in range(len(sentences))]
 
 
 def as_record(item: Item) -> Record:
@@ -143,7 +189,7 @@ def load(folder: str | Path, *, device: str = "auto", precision: str = "auto") -
     """Opens a model folder. It needs no network and no model cache."""
     place = hardware.choose_device(device)
     precision = hardware.choose_precision(precision, place)
-    model, tokenizer, thresholds = storage.load(Path(folder))
+    model, tokenizer, decision = storage.load(Path(folder))
     if precision == "int8":
         quantize_linears(model.encoder)
-    return Recognizer(model.to(place).eval(), tokenizer, thresholds=thresholds, precision=precision)
+    return Recognizer(model.to(place).eval(), tokenizer, decision=decision, precision=precision)

@@ -9,7 +9,6 @@ from graphner.parsing.parser import DEFAULT_PIPELINE
 from graphner.parsing.passages import Segmenter
 from graphner.parsing.tokens import TokenRules
 
-SHAPE_BUCKETS = 512
 # The columns of `graph["word"].syntax`. Pointers to other words are relative, so batching keeps them right.
 WORD_COLUMNS = (
     *("tag", "is_noun", "phrase", "to_phrase_start", "to_phrase_end", "tree_depth"),

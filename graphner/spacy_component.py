@@ -22,9 +22,11 @@ class GraphnerComponent:
     tokens, that token is split, so that a span is always exactly its entity.
     """
 
-    def __init__(self, model: str, spans_key: str, device: str, precision: str) -> None:
+    def __init__(
+        self, model: str, spans_key: str, device: str, precision: str, threshold: float | None
+    ) -> None:
         self.folder = Path(model)
-        self.spans_key = spans_key
+        self.spans_key, self.threshold = spans_key, threshold
         self.options = {"device": device, "precision": precision}
 
     @cached_property
@@ -37,7 +39,8 @@ class GraphnerComponent:
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
         for docs in minibatch(stream, batch_size):
-            for doc, entities in zip(docs, self.recognizer.pipe(doc.text for doc in docs), strict=True):
+            found = self.recognizer.pipe((doc.text for doc in docs), threshold=self.threshold)
+            for doc, entities in zip(docs, found, strict=True):
                 _split_tokens(doc, entities)
                 spans = [doc.char_span(*entity.span, entity.label) for entity in entities]
                 attrs = {
@@ -95,9 +98,9 @@ def _split_tokens(doc: Doc, entities: Sequence[Entity]) -> None:
     "graphner",
     assigns=["doc.spans"],
     retokenizes=True,
-    default_config={"spans_key": "sc", "device": "auto", "precision": "auto"},
+    default_config={"spans_key": "sc", "device": "auto", "precision": "auto", "threshold": None},
 )
 def make_component(
-    nlp: Language, name: str, model: Any, spans_key: str, device: str, precision: str
+    nlp: Language, name: str, model: Any, spans_key: str, device: str, precision: str, threshold: float | None
 ) -> GraphnerComponent:
-    return GraphnerComponent(model, spans_key, device, precision)
+    return GraphnerComponent(model, spans_key, device, precision, threshold)

@@ -11,14 +11,15 @@ from safetensors.torch import load_model, save_model
 from tokenizers import Tokenizer
 
 from graphner.config import Config
-from graphner.decoding import Thresholds
+from graphner.decoding import Decision
 from graphner.encoders import PieceTokenizer, encoder_settings, rebuild_encoder
 from graphner.errors import GraphnerError, first_line
 from graphner.files import flush_to_disk
-from graphner.models import MODELS, SpanModel
+from graphner.migration import upgraded_manifest
+from graphner.models import SpanModel, build_model
 from graphner.schema import Schema
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 MANIFEST, WEIGHTS, TOKENIZER = FILES = ("graphner.json", "model.safetensors", "tokenizer.json")
 
@@ -31,17 +32,18 @@ def holds_model(folder: Path) -> bool:
     return any(_current(folder, name).exists() for name in FILES)
 
 
-def save(folder: Path, model: SpanModel, tokenizer: PieceTokenizer, thresholds: Thresholds) -> None:
+def save(folder: Path, model: SpanModel, tokenizer: PieceTokenizer, decision: Decision) -> None:
     _move_into_place(folder)
     scratch = folder / _WRITING
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
     manifest = {
         "format_version": FORMAT_VERSION,
-        "thresholds": thresholds._asdict(),
+        "decision": decision._asdict(),
         "config": asdict(model.config),
         "schema": asdict(model.schema),
         "pieces": {"unknown_id": tokenizer.unknown_id, "window": tokenizer.window},
+        "joined": {" ".join(map(str, run)): piece for run, piece in tokenizer.joined.items()},
         "encoder": encoder_settings(model.encoder.transformer),
     }
     (scratch / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
@@ -66,7 +68,7 @@ def _current(folder: Path, name: str) -> Path:
     return newer if newer.exists() else folder / name
 
 
-def load(folder: Path) -> tuple[SpanModel, PieceTokenizer, Thresholds]:
+def load(folder: Path) -> tuple[SpanModel, PieceTokenizer, Decision]:
     if not folder.is_dir():
         raise GraphnerError(f"{folder}: no such model folder.")
     with _reading(folder, MANIFEST) as path:
@@ -78,15 +80,17 @@ def load(folder: Path) -> tuple[SpanModel, PieceTokenizer, Thresholds]:
             "Upgrade graphner."
         )
     with _reading(folder, MANIFEST):
+        manifest = upgraded_manifest(manifest)
         config, schema = Config().updated(manifest["config"]), Schema.from_json(manifest["schema"])
-        model = MODELS[config.model](config, schema, rebuild_encoder(manifest["encoder"]))
-        pieces = manifest["pieces"]
-        thresholds = Thresholds(*(float(manifest["thresholds"][name]) for name in Thresholds._fields))
+        model = build_model(config, schema, rebuild_encoder(manifest["encoder"]))
+        joined = {tuple(map(int, run.split())): piece for run, piece in manifest["joined"].items()}
+        pieces = manifest["pieces"] | {"joined": joined}
+        decision = Decision(*(float(manifest["decision"][name]) for name in Decision._fields))
     with _reading(folder, TOKENIZER) as path:
         tokenizer = PieceTokenizer(Tokenizer.from_file(str(path)), **pieces)
     with _reading(folder, WEIGHTS) as path:
         load_model(model, path)
-    return model, tokenizer, thresholds
+    return model, tokenizer, decision
 
 
 @contextmanager

@@ -75,8 +75,11 @@ class SyntaxFeaturizer:
         graph[edge_type].update({"edge_index": edges[0], "edge_type": edges[1]})
 
     def finish(self, batch: HeteroData) -> HeteroData:
-        """Adds the hop edges. One pass over a batch is far cheaper than one for each sentence."""
+        """Adds the hop edges, and the number of words at each depth of the dependency trees."""
         batch = self.add_hops.forward(batch)
+        if self.config.uses_syntax:
+            depths = batch["word"].syntax[:, WORD_COLUMNS.index("dependency_depth")]
+            batch.tree_levels = depths.bincount().tolist()
         if self.config.nouns_only and self.config.uses_syntax:
             is_noun = batch["word"].syntax[:, WORD_COLUMNS.index("is_noun")].bool()
             for edges in batch.edge_stores:

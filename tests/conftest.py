@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import shutil
+import socket
 import subprocess
 import sys
 
@@ -41,6 +42,7 @@ def encoder(tmp_path_factory):
     BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)}).save_pretrained(folder)
     torch.manual_seed(0)
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+    sizes["hidden_dropout_prob"] = 0.0
     BertModel(BertConfig(vocab_size=len(pieces), max_position_embeddings=32, **sizes)).save_pretrained(folder)
     return folder
 
@@ -71,6 +73,12 @@ def model_folder(train_tiny, tmp_path_factory):
 @pytest.fixture(scope="session")
 def ner(model_folder):
     return graphner.load(model_folder(), device="cpu", precision="fp32")
+
+
+@pytest.fixture
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 @pytest.fixture

@@ -1,4 +1,9 @@
+import runpy
+import sys
 from functools import cache
+from importlib import import_module
+from pathlib import Path
+from unittest.mock import patch
 
 import torch
 from hypothesis import strategies as st
@@ -6,12 +11,13 @@ from hypothesis import strategies as st
 import graphner
 from graphner.demo import SAMPLE
 from graphner.encoders import fetch_encoder
-from graphner.models import MODELS
+from graphner.models import build_model
 from graphner.recognizer import Recognizer
 from graphner.records import Entity, Sentence, Text
 from graphner.training.examples import fit_schema, make_examples
 from graphner.training.parses import with_parses
 
+ROOT = Path(__file__).parent.parent
 TINY = {
     "lstm_dim": 16,
     "lr": 1e-2,
@@ -53,13 +59,25 @@ def untrained(encoder, settings=None, records=None):
         schema, _, _ = with_parses(schema, records, [], config)
     torch.manual_seed(0)
     transformer, tokenizer = fetch_encoder(str(encoder), layers=None, window=config.window)
-    return Recognizer(MODELS[config.model](config, schema, transformer).eval(), tokenizer)
+    return Recognizer(build_model(config, schema, transformer).eval(), tokenizer)
 
 
 def batch_of(recognizer, records):
     examples = make_examples(records, recognizer.model.schema)
     graphs = list(map(recognizer.featurizer.labelled, examples.sentences, examples.gold))
-    return next(recognizer.featurizer.batches(graphs, [list(range(len(graphs)))]))
+    return recognizer.featurizer.batch(graphs)
+
+
+def run_script(script, *arguments):
+    """As `python script` would, but in this process, which has imported torch already."""
+    path = ROOT / script
+    with patch.multiple(sys, argv=[str(path), *map(str, arguments)], path=[str(path.parent), *sys.path]):
+        runpy.run_path(str(path), run_name="__main__")
+
+
+def imported(script):
+    with patch.object(sys, "path", [str((ROOT / script).parent), *sys.path]):
+        return import_module(Path(script).stem)
 
 
 @st.composite

@@ -2,11 +2,11 @@ from collections import Counter
 
 import matplotlib
 import pytest
-from helpers import sample
+from helpers import sample, sentence
 
 import graphner
 from graphner import GraphnerError
-from graphner.analysis import attention, draw_edges, draw_gates, draw_spans
+from graphner.analysis import attention, draw_edges, draw_gates, draw_grid, draw_spans, mistakes
 
 matplotlib.use("agg")
 
@@ -47,3 +47,20 @@ def test_span_attention(ner):
     axes = draw_spans(attention(ner, [*found.tokens, r"$\bad$"]), top=3)
     axes.figure.canvas.draw()
     assert len(axes.get_yticklabels()) == 3
+
+
+def test_the_grid_shows_what_predict_finds(ner):
+    found, entities = attention(ner, sample()[0]), ner.predict(sample()[0])
+    cells = {(row["start"], row["end"], row["label"]): row["score"] for row in found.cells}
+    assert [cells[*e.span, e.label] for e in entities] == pytest.approx([e.score for e in entities], abs=1e-3)
+    assert [label.get_text() for label in draw_grid(found).texts] == ["ROLE", "ORG", "PLACE"]
+
+
+def test_mistakes():
+    gold = sentence("a b c d", (0, 2, "X"), (2, 3, "X"), (3, 4, "Y"))
+    rows = mistakes([gold], [sentence("a b c d", (0, 1, "X"), (2, 3, "X"))])
+    assert [(row["side"], row["kind"], row["text"]) for row in rows] == [
+        ("gold", "boundary", "a b"),
+        ("gold", "missed", "d"),
+        ("predicted", "boundary", "a"),
+    ]

@@ -37,7 +37,8 @@ def test_broken_yaml_gives_its_line(tmp_path):
 
 
 def test_presets():
-    assert Config().updated_from("fast").encoder_layers == 2
+    assert Config().updated_from("fast").encoder_layers == 0
+    assert Config().updated_from("accurate").encoder_size == "base"
     assert Config().updated_from("paper").triaffine.full_tensor
     assert Config(model="mhgat").updated_from("paper").mhgat.fusion_dim == 768
     with pytest.raises(GraphnerError, match="neither a file nor a preset"):

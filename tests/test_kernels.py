@@ -7,8 +7,9 @@ import torch
 from helpers import forests
 from hypothesis import given
 from hypothesis import strategies as st
+from torch_geometric.data import Batch, HeteroData
 
-from graphner.graphs.spans import span_grid, span_position
+from graphner.graphs.spans import FIRST_WORD, LAST_WORD, add_spans, span_grid
 from graphner.nn.band import Band, band_means, band_products, band_sums, covering_sums
 from graphner.nn.basic import Dropout, with_one
 from graphner.nn.biaffine import Biaffine
@@ -50,10 +51,18 @@ def cells_of(words, width):
 
 
 @given(sizes, sizes)
-def test_span_grid_and_positions(length, width):
+def test_span_grid(length, width):
     expected = [(i, i + w) for i, w in cells_of(length, width)]
     assert list(zip(*(ends.tolist() for ends in span_grid(length, width)), strict=True)) == expected
-    assert [span_position(i, j + 1, length, width) for i, j in expected] == list(range(len(expected)))
+
+
+@given(lengths, sizes)
+def test_the_spans_of_a_batch_are_those_of_its_sentences(lengths, width):
+    batch = Batch.from_data_list([HeteroData(word={"num_nodes": length}) for length in lengths])
+    add_spans(batch, width)
+    band, _ = band_of(lengths, width)
+    assert torch.equal(batch[FIRST_WORD].edge_index[1], band.first)
+    assert torch.equal(batch[LAST_WORD].edge_index[1], band.last)
 
 
 @given(sizes, sizes)
@@ -159,7 +168,8 @@ def test_path_lstm_reads_the_whole_path_from_the_root(heads):
     def state(word):
         return layer.cell(inputs[word], None if heads[word] < 0 else state(heads[word]))
 
-    fast = layer(inputs, torch.tensor(heads).clamp(min=0), torch.tensor(tree_depths(heads)))
+    depths = torch.tensor(tree_depths(heads))
+    fast = layer(inputs, torch.tensor(heads).clamp(min=0), depths, depths.bincount().tolist())
     assert_twins(
         fast, torch.stack([state(word)[0] for word in range(len(heads))]), inputs, layer.cell.weight_ih
     )
@@ -194,7 +204,7 @@ def test_hierarchy_loss(lengths, width, rng):
         logits = torch.stack([*(query @ (roles[p, 2] + roles[q, 3]) for p, q in around), query @ roles[0, 4]])
         parent = min(set(around) & set(entities), key=lambda s: (s[1] - s[0], -s[0]), default=None)
         slow = slow - logits.log_softmax(0)[around.index(parent) if parent else -1]
-    fast = hierarchy_loss(roles, torch.tensor([span in entities for span in spans]), band)
+    fast = hierarchy_loss(roles, torch.tensor(list(map(spans.index, entities)), dtype=int), band)
     assert_twins(fast, slow, roles)
 
 

@@ -1,7 +1,9 @@
 """The mistakes that span models usually make, for both models."""
 
 import copy
+from contextlib import nullcontext
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -21,6 +23,7 @@ TRIAFFINE_SWITCHES = [
     {"region": "triangle"},
     {"full_tensor": True},
     {"candidates": 1000},
+    {"syntax": True},
 ]
 MHGAT_SWITCHES = [
     *({name: False} for name in ("sdti", "constituency", "dependency", "depth_bias", "gate", "residual")),
@@ -67,7 +70,8 @@ def test_a_sentence_scores_the_same_alone_and_in_a_batch(encoder, model):
 def test_every_parameter_gets_a_gradient(encoder, settings):
     ner = untrained(encoder, settings)
     batch = batch_of(ner, sample()[:12])
-    ner.model.loss(ner.model.train()(batch), batch).backward()
+    for model in (ner.model.train(), ner.model.companion):
+        model.loss(model(batch), batch).backward()
     gradients = {name: parameter.grad for name, parameter in ner.model.named_parameters()}
     assert [name for name, grad in gradients.items() if grad is None or not grad.any()] == []
     assert all(grad.isfinite().all() for grad in gradients.values())
@@ -94,6 +98,14 @@ def test_every_switch_changes_the_output(encoder, settings):
     assert (outputs[0] - outputs[1]).abs().max() > 1e-4
 
 
+def test_the_companion_leaves_the_main_model_alone(encoder):
+    ner = untrained(encoder)
+    batch, companion = batch_of(ner, sample()[:3]), ner.model.companion
+    companion.loss(companion(batch), batch).backward()
+    trained = [name for name, parameter in ner.model.named_parameters() if parameter.grad is not None]
+    assert trained == [name for name in ner.model.state_dict() if name.startswith("companion.")]
+
+
 def test_the_depth_bias_moves_the_attention_weights(encoder):
     ner = untrained(encoder, {"model": "mhgat"})
     batch = batch_of(ner, sample()[:3])
@@ -117,6 +129,30 @@ def test_labels_unseen_in_training_are_read(encoder):
     logits = [ner.scores(batch_of(ner, [record])).logits for record in (known, strange)]
     assert logits[1].isfinite().all()
     assert not torch.equal(*logits)
+
+
+@pytest.mark.parametrize("settings", [{}, {"model": "mhgat"}, {"triaffine.syntax": True}], ids=str)
+def test_no_kernel_reads_a_value_back_from_its_device(encoder, monkeypatch, settings):
+    """The meta device has shapes and no values, so whatever would make a GPU wait fails on it."""
+    ner = untrained(encoder, settings)
+    batch, model = batch_of(ner, sample()[:6]).to("meta"), ner.model.train().to("meta")
+    embed = model.encoder.transformer.get_input_embeddings()
+    # The encoder is not ours, and checks its mask once for each batch.
+    monkeypatch.setattr(
+        model.encoder.transformer, "forward", lambda input_ids, **_: Mock(last_hidden_state=embed(input_ids))
+    )
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
+    model.loss(model(batch), batch).backward()
+    assert embed.weight.grad.is_meta
+
+
+def test_the_gold_class_of_each_span(encoder):
+    records = [sentence("a b c", (1, 3, "X"), (2, 3, "Y")), sentence("d"), sentence("e f g h", (2, 4, "Y"))]
+    ner = untrained(encoder, {"max_width": 2}, records)
+    batch = batch_of(ner, records)
+    band, classes = ner.scores(batch).band, batch["span"].y
+    gold = torch.stack([band.first, band.last, classes], 1)[classes > 0]
+    assert gold.tolist() == [[1, 2, 1], [2, 2, 2], [6, 7, 2]]
 
 
 class LargestTensor(TorchDispatchMode):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import graphner
 from graphner import Config, Entity, Text
-from graphner.decoding import Thresholds
+from graphner.decoding import Decision
 from graphner.parsing.fitting import fit_segmenter
 from graphner.parsing.passages import LONGEST_SENTENCE, Segmenter
 from graphner.parsing.tokens import TokenRules
@@ -87,7 +87,8 @@ def test_every_training_entity_is_reachable(content, data):
 def eager(encoder):
     """Calls every span an entity, unless it crosses a better one."""
     recognizer = untrained(encoder)
-    recognizer.thresholds = Thresholds(0.0)
+    recognizer.model.biaffine.weight.data[-1, :, -1] = 0  # no prior against entities
+    recognizer.decision = Decision(0.0)
     return recognizer
 
 

@@ -1,6 +1,8 @@
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
 
 import pytest
+import torch
 from helpers import sample, triples
 
 import graphner
@@ -17,7 +19,7 @@ def test_entities_have_text_score_depth_and_parent(ner):
         ("University of Porto", "ORG", 4, 7, 1, 0),
         ("Porto", "PLACE", 6, 7, 2, 1),
     ]
-    assert all(ner.thresholds.score <= entity.score <= 1 for entity in found)
+    assert all(ner.decision.threshold <= entity.score <= 1 for entity in found)
 
 
 @pytest.mark.parametrize("model", ["triaffine", pytest.param("mhgat", marks=pytest.mark.english)])
@@ -36,6 +38,20 @@ def test_pipe_keeps_order_across_chunks_and_kinds_of_item(ner, monkeypatch):
     for ahead in (20, 10_000):
         monkeypatch.setattr(recognizer, "_WORDS_AHEAD", ahead)
         assert list(map(triples, ner.pipe(items))) == alone
+
+
+@pytest.mark.parametrize("model", ["triaffine", "mhgat"])
+def test_two_threads_find_what_one_does_and_leave_the_thread_count_alone(model_folder, monkeypatch, model):
+    ner = graphner.load(model_folder(model), device="cpu", precision="fp32")
+    monkeypatch.setattr(recognizer, "CPU_BATCH_PIECES", 64)
+    alone = list(ner.pipe(sample()[:60]))
+    torch.set_num_threads(2)
+    try:
+        assert list(ner.pipe(sample()[:60])) == alone
+        with ThreadPoolExecutor() as later:
+            assert torch.get_num_threads() == later.submit(torch.get_num_threads).result() == 2
+    finally:
+        torch.set_num_threads(1)
 
 
 def test_pipe_is_lazy(ner, monkeypatch):

@@ -35,7 +35,7 @@ def test_decoding_goes_by_falling_score_and_skips_crossing_spans(spans):
     for span in ranked:
         if not any(cross(span, taken) for taken in slow):
             slow.append(span)
-    found = [Candidate(1 / rank, 1.0, *span, 1) for rank, span in enumerate(ranked, 1)]
+    found = [Candidate(1 / rank, *span, 1, 1.0) for rank, span in enumerate(ranked, 1)]
     assert [(each.start, each.end) for each in without_crossing(reversed(found))] == slow
 
 

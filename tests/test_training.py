@@ -1,4 +1,4 @@
-import os
+import json
 import signal
 import subprocess
 import sys
@@ -13,11 +13,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import graphner
 from graphner import GraphnerError
 from graphner.corpus import write
-from graphner.decoding import Candidate
 from graphner.demo import run_demo
+from graphner.migration import upgraded_settings
 from graphner.training import loop
 from graphner.training.examples import hold_out
-from graphner.training.thresholds import tune_thresholds
 
 both_models = pytest.mark.parametrize("model", ["triaffine", "mhgat"])
 
@@ -88,6 +87,39 @@ def test_a_killed_run_resumes_to_the_same_weights(run, encoder, tmp_path, model)
     assert same_weights(tmp_path / "whole", tmp_path / "cut")
 
 
+def test_a_run_of_format_1_resumes_with_its_optimiser_state(train_tiny, tmp_path):
+    """Format 1 kept AdamW's own state: four groups, and the whole embedding table."""
+    records, settings = sample()[:12], upgraded_settings({})
+    for name in ("new", "old"):
+        model = train_tiny(records, tmp_path / name, records, settings=settings).model
+    state = torch.load(tmp_path / "old/checkpoint/state.pt", weights_only=True)
+    named = dict(model.named_parameters())
+    groups = [
+        {"params": [p for name, p in named.items() if (name.startswith("encoder."), p.dim() > 1) == kind]}
+        for kind in ((True, True), (True, False), (False, True), (False, False))
+    ]
+    optimizer = torch.optim.AdamW(groups)
+    for name, moments in state.pop("moments").items():
+        optimizer.state[named[name]] = moments
+    table = model.encoder.transformer.get_input_embeddings().weight
+    featurizer = graphner.load(tmp_path / "old").featurizer
+    ids = torch.cat(
+        [torch.tensor([0]), *(featurizer(record)["piece"].input_id for record in records)]
+    ).unique()
+    for key in ("exp_avg", "exp_avg_sq"):
+        optimizer.state[table][key] = torch.zeros_like(table).index_copy(0, ids, optimizer.state[table][key])
+    torch.save(state | {"optimizer": optimizer.state_dict()}, tmp_path / "old/checkpoint/state.pt")
+    run = json.loads((tmp_path / "old/checkpoint/run.json").read_text())
+    run["config"] = {key: value for key, value in run["config"].items() if key not in settings}
+    (tmp_path / "old/checkpoint/run.json").write_text(json.dumps(run))
+    for name in ("new", "old"):
+        train_tiny(records, tmp_path / name, records, epochs=2, resume=True)
+    states = [
+        torch.load(tmp_path / name / "checkpoint/state.pt", weights_only=True) for name in ("new", "old")
+    ]
+    torch.testing.assert_close(*states, rtol=0, atol=0)
+
+
 def test_a_model_is_not_overwritten_unasked(train_tiny, tmp_path):
     records = sample()[:12]
     train_tiny(records, tmp_path)
@@ -111,20 +143,11 @@ def test_the_best_epoch_is_kept(train_tiny, tmp_path, monkeypatch):
         by_epoch.append(recognizer.model.biaffine.weight.detach().clone())
         return dict.fromkeys(("precision", "recall", "f1"), [0.2, 0.9, 0.5][len(by_epoch) - 1])
 
-    monkeypatch.setattr(loop, "tune_thresholds", scripted)
+    monkeypatch.setattr(loop, "tune_decision", scripted)
     ner = train_tiny(sample()[:12], tmp_path, epochs=3)
     assert [torch.equal(ner.model.biaffine.weight, weight) for weight in by_epoch] == [False, True, False]
     log = EventAccumulator(str(tmp_path / "logs")).Reload()
     assert [event.value for event in log.Scalars("dev/f1")] == pytest.approx([0.2, 0.9, 0.5])
-
-
-@pytest.mark.parametrize(("records", "expected"), [(1, 0.4), (10, 0.5)])
-def test_a_threshold_moves_only_on_enough_evidence(encoder, monkeypatch, records, expected):
-    ner, record = untrained(encoder, records=[sentence("a", (0, 1, "X"))]), sentence("a b", (0, 1, "X"))
-    found = {Candidate(0.9, 1.0, 0, 1, 1): (0, 1), Candidate(0.47, 1.0, 1, 2, 1): (1, 2)}
-    monkeypatch.setattr(ner, "candidates", lambda dev: ((each, found) for each in dev))
-    tune_thresholds(ner, [record] * records)
-    assert ner.thresholds == (expected, 0)
 
 
 def test_whole_documents_are_held_out_and_no_label_is_lost():
@@ -172,7 +195,9 @@ def test_a_model_trained_on_a_gpu_predicts_on_a_cpu(train_tiny, tmp_path, model)
     assert graphner.load(tmp_path, device="cpu").evaluate(records)["f1"] > 0.8
 
 
-def test_a_launcher_with_several_processes_is_refused(train_tiny, tmp_path, monkeypatch):
-    monkeypatch.setitem(os.environ, "WORLD_SIZE", "2")
-    with pytest.raises(GraphnerError, match="one process"):
-        train_tiny(sample()[:8], tmp_path)
+def test_loader_workers_give_the_same_batches(encoder):
+    featurizer = untrained(encoder, {"model": "mhgat"}).featurizer
+    graphs = [featurizer.labelled(record, {(0, 1): frozenset(["ORG"])}) for record in sample()[:4]]
+    here, there = (list(featurizer.loader(graphs, [[0, 2], [3, 1]], workers=count)) for count in (0, 1))
+    for ours, theirs in zip(here, there, strict=True):
+        torch.testing.assert_close(ours.to_dict(), theirs.to_dict())

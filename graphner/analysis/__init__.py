@@ -1,6 +1,7 @@
-"""What a model attends to, as tables, graphs and drawings. See docs/attention.md."""
+"""What a model attends to and gets wrong, as tables, graphs and drawings. See docs/attention.md."""
 
-from graphner.analysis.drawing import draw_edges, draw_gates, draw_spans
+from graphner.analysis.drawing import draw_edges, draw_gates, draw_grid, draw_spans
+from graphner.analysis.mistakes import mistakes
 from graphner.analysis.weights import Attention, attention
 
-__all__ = ["Attention", "attention", "draw_edges", "draw_gates", "draw_spans"]
+__all__ = ["Attention", "attention", "draw_edges", "draw_gates", "draw_grid", "draw_spans", "mistakes"]

@@ -94,3 +94,17 @@ def draw_spans(attention: Attention, *, top: int = 8, ax: Any = None) -> Any:
     names = [f"{by_span[span]['label']} {by_span[span]['score']:.2f}" for span in spans]
     ax.set_yticks(range(len(spans)), names, parse_math=False)
     return ax
+
+
+def draw_grid(attention: Attention, *, least: float = 0.3, ax: Any = None) -> Any:
+    """The token-pair grid: each span's score, and the label of those that reach `least`."""
+    cells, length = _nonempty(attention.cells, "cells"), len(attention.tokens)
+    grid = np.full((length, length), np.nan)
+    ax = _axes(ax, attention, 0.28 * length, "Score of the span from a row's word to a column's")
+    for row in cells:
+        grid[row["start"], row["end"] - 1] = row["score"]
+        if row["score"] >= least:
+            ax.text(row["end"] - 0.4, row["start"], row["label"], va="center", fontsize=9, parse_math=False)
+    ax.figure.colorbar(ax.imshow(grid, vmin=0, vmax=1, cmap="YlOrRd", aspect="auto"), ax=ax, pad=0.06)
+    ax.set_yticks(range(length), attention.tokens, parse_math=False)
+    return ax

@@ -5,8 +5,8 @@ from typing import Any
 
 import networkx as nx
 
-from graphner.errors import GraphnerError
-from graphner.models import Mhgat, SpanScores
+from graphner.models import SpanScores
+from graphner.models.syntax_encoder import SyntaxEncoder
 from graphner.recognizer import Item, Recognizer, as_record
 from graphner.records import Sentence
 
@@ -15,8 +15,9 @@ Table = list[dict[str, Any]]
 
 @dataclass
 class Attention:
-    """Three tables, as lists of rows that `pandas.DataFrame` takes. Words count from 0.
+    """Four tables, as lists of rows that `pandas.DataFrame` takes. Words count from 0.
 
+    cells (any model): start, end, label, score
     edges (MHGAT):     layer or scale (the other is None), head, source, target, relation, weight
     gates (MHGAT):     word, scale, weight, depth_weight
     spans (triaffine): start, end, label, score, word, weight
@@ -26,6 +27,7 @@ class Attention:
     edges: Table = field(default_factory=list)
     gates: Table = field(default_factory=list)
     spans: Table = field(default_factory=list)
+    cells: Table = field(default_factory=list)
 
     def to_networkx(self) -> nx.MultiDiGraph:
         """A node for each word, with its `text` and `gates`, and one named (start, end) for each span.
@@ -56,20 +58,19 @@ def attention(recognizer: Recognizer, item: Item) -> Attention:
     if not record.tokens:
         return result
     featurizer, model = recognizer.featurizer, recognizer.model
-    scores = recognizer.scores(next(featurizer.batches(featurizer.graphs([record]), [[0]])))
-    if isinstance(model, Mhgat):
-        result.edges, result.gates = _edges(scores, model), _gates(scores)
-    elif "attention" in scores.parts:
-        result.spans = _spans(scores, ["+".join(labels) for labels in model.schema.label_sets])
-    else:
-        raise GraphnerError("this model was trained with triaffine.attention=false, so it has no attention.")
+    scores = recognizer.scores(featurizer.batch([featurizer(*featurizer.parsed([record]))]), companion=True)
+    if isinstance(model.syntax, SyntaxEncoder):
+        result.edges, result.gates = _edges(scores, model.syntax), _gates(scores)
+    result.cells = _cells(scores, recognizer)
+    if "attention" in scores.parts:
+        result.spans = _spans(scores, result.cells)
     return result
 
 
-def _edges(scores: SpanScores, model: Mhgat) -> Table:
-    names = [name for names in model.syntax.edge_names.values() for name in names]
+def _edges(scores: SpanScores, encoder: SyntaxEncoder) -> Table:
+    names = [name for names in encoder.edge_names.values() for name in names]
     edges = list(zip(*scores.parts["edge_index"].tolist(), scores.parts["edge_type"].tolist(), strict=True))
-    config = model.config.mhgat
+    config = encoder.config
     return [
         {"layer": None, "scale": None, stage: number, "head": head}
         | {"source": source, "target": target, "relation": names[edge_type], "weight": weight}
@@ -90,14 +91,23 @@ def _gates(scores: SpanScores) -> Table:
     ]
 
 
-def _spans(scores: SpanScores, labels: list[str]) -> Table:
-    chances, classes = (
-        part.tolist() for part in scores.band.scatter(scores.logits.softmax(1))[..., 1:].max(2)
-    )
+def _cells(scores: SpanScores, recognizer: Recognizer) -> Table:
+    labels = ["+".join(labels) for labels in recognizer.model.schema.label_sets]
+    chances = scores.logits.softmax(1)
+    if scores.companion_logits is not None:
+        chances = chances.lerp(scores.companion_logits.softmax(1), recognizer.decision.companion)
+    columns = (scores.band.first, scores.band.last, *chances[:, 1:].max(1))
+    return [
+        {"start": first, "end": last + 1, "label": labels[best], "score": recognizer.decision.score(chance)}
+        for first, last, chance, best in zip(*(column.tolist() for column in columns), strict=True)
+    ]
+
+
+def _spans(scores: SpanScores, cells: Table) -> Table:
+    by_span = {(cell["start"], cell["end"]): cell for cell in cells}
     weights = scores.parts["attention"].tolist()
     return [
-        {"start": start, "end": start + width + 1, "label": labels[classes[start][width]]}
-        | {"score": chances[start][width], "word": start + step, "weight": weights[start][choice][step]}
+        by_span[start, start + width + 1] | {"word": start + step, "weight": weights[start][choice][step]}
         for start, widths in enumerate(scores.parts["widths"].tolist())
         for choice, width in enumerate(widths)
         if start + width < scores.band.words

@@ -88,7 +88,7 @@ class AddHopEdges(BaseTransform):
 
 
 class AddSpans(BaseTransform):
-    """Adds a `span` node for each run of up to `max_width` words of one graph."""
+    """Adds a `span` node for each run of up to `max_width` words, to one graph or a whole batch."""
 
     def __init__(self, max_width: int | None = None) -> None:
         self.max_width = max_width

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from torch import Tensor, nn
 from torch_geometric.data import HeteroData
-from transformers import PreTrainedModel
 
 from graphner.config import Config
 from graphner.graphs.pieces import PIECE_OF_WORD
@@ -12,8 +11,9 @@ from graphner.graphs.spans import FIRST_WORD, LAST_WORD
 from graphner.nn.band import Band
 from graphner.nn.basic import Dropout
 from graphner.nn.losses import smoothed_targets
-from graphner.nn.words import BiLSTM, PieceEncoder
-from graphner.schema import SHAPE_BUCKETS, Schema
+from graphner.nn.words import BiLSTM, WordEncoder
+from graphner.schema import Schema
+from graphner.spelling import SHAPE_BUCKETS
 
 
 @dataclass
@@ -27,17 +27,18 @@ class SpanScores:
     band: Band
     parts: dict[str, Tensor] = field(default_factory=dict)
     boundary: Tensor | None = None
+    companion_logits: Tensor | None = None
 
 
 class SpanModel(nn.Module):
     """A new model subclasses this with `forward` and `loss`, and is listed in MODELS."""
 
-    def __init__(self, config: Config, schema: Schema, transformer: PreTrainedModel) -> None:
+    def __init__(self, config: Config, schema: Schema, encoder: WordEncoder) -> None:
         super().__init__()
         self.config = config
         self.schema = schema
-        self.encoder = PieceEncoder(transformer, pad_id=getattr(transformer.config, "pad_token_id", 0) or 0)
-        dim = transformer.config.hidden_size
+        self.encoder, dim = encoder, encoder.dim
+        self.companion: SpanModel | None = None
         self.shapes = nn.Embedding(SHAPE_BUCKETS, dim) if config.word_shapes else None
         if self.shapes is not None:
             nn.init.zeros_(self.shapes.weight)
@@ -47,11 +48,9 @@ class SpanModel(nn.Module):
 
     def encode(self, batch: HeteroData) -> tuple[Tensor, Band]:
         """Word vectors (words, word_dim), and the band that the batch's spans lie in."""
-        word = batch["word"]
-        longest = int(word.ptr.diff().max())
-        words = self.encoder(
-            batch["piece"].input_id, batch["window"].length, batch[PIECE_OF_WORD].edge_index, word.num_nodes
-        )
+        word, longest = batch["word"], batch.longest_sentence
+        pieces = batch["piece"].input_id, batch["window"].length, batch[PIECE_OF_WORD].edge_index
+        words = self.encoder(*pieces, words=word.num_nodes, longest=batch.longest_window)
         if self.shapes is not None:
             words = words + self.shapes(word.shape_id)
         words = self.embedding_dropout(words)
@@ -65,7 +64,7 @@ class SpanModel(nn.Module):
         return smoothed_targets(batch["span"].y, scores.band, classes=classes, smoothing=smoothing)
 
     def forward(self, batch: HeteroData) -> SpanScores:
-        """Must not read the gold classes, `batch["span"].y`."""
+        """Must not read the gold classes: `batch["span"].y` and `batch["gold"]`."""
         raise NotImplementedError
 
     def loss(self, scores: SpanScores, batch: HeteroData) -> Tensor:

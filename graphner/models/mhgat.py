@@ -4,8 +4,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, pad
 from torch_geometric.data import HeteroData
-from torch_geometric.utils import scatter
-from transformers import PreTrainedModel
 
 from graphner.config import Config
 from graphner.models.base import SpanModel, SpanScores
@@ -15,6 +13,7 @@ from graphner.nn.basic import Dropout, class_prior
 from graphner.nn.biaffine import Biaffine
 from graphner.nn.hierarchy import HierarchyHead, hierarchy_loss
 from graphner.nn.losses import span_loss
+from graphner.nn.words import WordEncoder
 from graphner.schema import Schema
 
 _HIERARCHY_DIM = 32
@@ -23,8 +22,8 @@ _HIERARCHY_DIM = 32
 class Mhgat(SpanModel):
     """A span's logits are its type (Eq. 19), its span score (Eq. 18) and a biaffine boundary term."""
 
-    def __init__(self, config: Config, schema: Schema, transformer: PreTrainedModel) -> None:
-        super().__init__(config, schema, transformer)
+    def __init__(self, config: Config, schema: Schema, encoder: WordEncoder) -> None:
+        super().__init__(config, schema, encoder)
         own, classes = config.mhgat, schema.num_classes
         self.syntax = SyntaxEncoder(self.word_dim, own, schema.syntax, dropout=config.dropout)
         self.dropout = Dropout(config.dropout)
@@ -65,16 +64,14 @@ class Mhgat(SpanModel):
     def loss(self, scores: SpanScores, batch: HeteroData) -> Tensor:
         """Eq. 21. Each term is summed and then divided by the number of words."""
         own, band = self.config.mhgat, scores.band
-        is_entity = batch["span"].y > 0
+        entities = batch["gold"].span
         loss = own.class_weight * span_loss(scores.logits, self.targets(scores, batch), band.words)
         if self.boundary is not None:
-            counts = [scatter(is_entity.float(), end, dim_size=band.words) for end in (band.first, band.last)]
-            gold = torch.stack(counts, 1).clamp(max=1)
+            ends = torch.stack([band.first[entities], band.last[entities]], 1)
+            gold = torch.zeros_like(scores.parts["boundary"]).scatter(0, ends, 1.0)
             errors = binary_cross_entropy_with_logits(scores.parts["boundary"], gold, reduction="sum")
             loss = loss + own.boundary_weight * errors / band.words
         if self.hierarchy is not None:
-            loss = (
-                loss
-                + own.hierarchy_weight * hierarchy_loss(scores.parts["roles"], is_entity, band) / band.words
-            )
+            errors = hierarchy_loss(scores.parts["roles"], entities, band)
+            loss = loss + own.hierarchy_weight * errors / band.words
         return loss

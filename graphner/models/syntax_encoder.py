@@ -84,7 +84,7 @@ class SyntaxEncoder(nn.Module):
             depth_weight = words.new_ones(len(words), 1)
         else:
             column = dict(zip(WORD_COLUMNS, batch["word"].syntax.unbind(1), strict=True))
-            features = self.fusion(self._views(words, column))
+            features = self.fusion(self._views(words, column, batch.tree_levels))
             nodes = self.node(torch.cat([words, features], 1))  # Eq. 8
             depth = column["tree_depth" if self.config.constituency else "dependency_depth"]
             depth_weight = self.depth(depth_feature(depth)).sigmoid()  # Eq. 10
@@ -106,7 +106,7 @@ class SyntaxEncoder(nn.Module):
             fused = fused + self.residual(features)
         return SyntaxWords(fused, structure, depth_weight, parts)
 
-    def _views(self, words: Tensor, column: dict[str, Tensor]) -> list[Tensor]:
+    def _views(self, words: Tensor, column: dict[str, Tensor], levels: list[int]) -> list[Tensor]:
         views = []
         if self.constituency is not None:
             index = torch.arange(len(words), device=words.device)
@@ -116,7 +116,7 @@ class SyntaxEncoder(nn.Module):
             )
         if self.dependency is not None:
             names = ("relation", "to_head", "children", "dependency_depth")
-            views.append(self.dependency(*(column[name] for name in names)))
+            views.append(self.dependency(*(column[name] for name in names), levels))
         return views
 
     def _edges(self, batch: HeteroData) -> tuple[Tensor, Tensor, list[int]]:

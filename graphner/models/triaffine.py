@@ -3,16 +3,17 @@
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import HeteroData
-from transformers import PreTrainedModel
 
 from graphner.config import Config, TriaffineConfig
 from graphner.models.base import SpanModel, SpanScores
+from graphner.models.syntax_encoder import SyntaxEncoder
 from graphner.nn.band import Band, covering_sums
 from graphner.nn.basic import mlp
 from graphner.nn.biaffine import Biaffine
 from graphner.nn.grid_features import CountEmbedding, DistanceEmbedding
 from graphner.nn.losses import span_loss
 from graphner.nn.triaffine import SpanAttention, SpanFusion
+from graphner.nn.words import WordEncoder
 from graphner.schema import Schema
 
 _DEEPEST_REGION = 4
@@ -67,23 +68,30 @@ class DualTriaffine(SpanModel):
     cost does not grow with the widest entity. The other spans keep their biaffine score.
     """
 
-    def __init__(self, config: Config, schema: Schema, transformer: PreTrainedModel) -> None:
-        super().__init__(config, schema, transformer)
+    def __init__(self, config: Config, schema: Schema, encoder: WordEncoder) -> None:
+        super().__init__(config, schema, encoder)
         own, classes = config.triaffine, schema.num_classes
-        self.biaffine = Biaffine(self.word_dim, own.biaffine_dim, classes, dropout=config.dropout)
+        dim, self.syntax = self.word_dim, None
+        if own.syntax:
+            self.syntax = SyntaxEncoder(dim, config.mhgat, schema.syntax, dropout=config.dropout)
+            dim = config.mhgat.fusion_dim
+        self.biaffine = Biaffine(dim, own.biaffine_dim, classes, dropout=config.dropout)
         self.triaffine = (
-            TriaffinePredictor(self.word_dim, classes, own, dropout=config.dropout) if own.attention else None
+            TriaffinePredictor(dim, classes, own, dropout=config.dropout) if own.attention else None
         )
 
     def forward(self, batch: HeteroData) -> SpanScores:
         words, band = self.encode(batch)
+        parts: dict[str, Tensor] = {}
+        if self.syntax is not None:
+            words, _, _, parts = self.syntax(words, batch)
         cells = self.biaffine(words, band.width).float()
         if self.triaffine is None:
-            return SpanScores(band.gather(cells), band)
+            return SpanScores(band.gather(cells), band, parts)
         widths, entity_chance = self._choose(cells.detach(), band)
         logits, attention = self.triaffine(words, widths, entity_chance)
         summed = cells.scatter_add(1, widths.unsqueeze(2).expand_as(logits), logits.float())
-        parts = {"biaffine": band.gather(cells), "widths": widths, "attention": attention}
+        parts |= {"biaffine": band.gather(cells), "widths": widths, "attention": attention}
         return SpanScores(band.gather(summed), band, parts)
 
     def _choose(self, cells: Tensor, band: Band) -> tuple[Tensor, Tensor]:

@@ -25,12 +25,12 @@ class HierarchyHead(nn.Module):
         return torch.cat([roles, self.no_parent.expand(len(words), 1, -1)], 1)
 
 
-def hierarchy_loss(roles: Tensor, is_entity: Tensor, band: Band) -> Tensor:
+def hierarchy_loss(roles: Tensor, entities: Tensor, band: Band) -> Tensor:
     """InfoNCE, summed over entities: the smallest containing entity against all other containing spans.
 
-    Shapes: roles (words, 5, dim) from HierarchyHead, is_entity (spans,)
+    Shapes: roles (words, 5, dim) from HierarchyHead, entities (entities,) as indices of spans
     """
-    first, last = band.first[is_entity], band.last[is_entity]
+    first, last = band.first[entities], band.last[entities]
     if not len(first):
         return roles.sum() * 0
     steps = torch.arange(band.width, device=roles.device)
@@ -38,7 +38,8 @@ def hierarchy_loss(roles: Tensor, is_entity: Tensor, band: Band) -> Tensor:
     widths = ends.unsqueeze(1) - starts.unsqueeze(2)  # (entities, words added left, words added right)
     cells = (starts.clamp(min=0).unsqueeze(2), widths.clamp(max=band.width - 1))
     contains = band.mask[cells] & (starts >= 0).unsqueeze(2) & (widths < band.width)
-    contains[:, 0, 0] = False
+    contains[:, 0, 0].fill_(False)
+    is_entity = torch.zeros_like(band.first, dtype=torch.bool).index_fill(0, entities, True)
 
     def role(index: int, words: Tensor) -> Tensor:
         return (

@@ -46,6 +46,8 @@ class PathLSTM(nn.Module):
 
     Paths share their beginnings, so each node takes one step from its parent's state, level by level.
 
+    `levels` counts the nodes at each depth.
+
     Shapes: inputs (nodes, dim), parent (nodes,), depth (nodes,) -> (nodes, dim). A root's parent is unread.
     """
 
@@ -53,12 +55,10 @@ class PathLSTM(nn.Module):
         super().__init__()
         self.cell = nn.LSTMCell(dim, dim)
 
-    def forward(self, inputs: Tensor, parent: Tensor, depth: Tensor) -> Tensor:
+    def forward(self, inputs: Tensor, parent: Tensor, depth: Tensor, levels: list[int]) -> Tensor:
         order = depth.argsort(stable=True)
         position = order.argsort()
-        sizes = depth.bincount()
-        place_in_level = position - (sizes.cumsum(0) - sizes)[depth]
-        levels = sizes.tolist()
+        place_in_level = position - torch.searchsorted(depth[order], depth.contiguous())
         outputs, state = [], None
         with torch.autocast(inputs.device.type, enabled=False):
             sorted_inputs = inputs.index_select(0, order).to(self.cell.weight_ih.dtype)
@@ -83,11 +83,13 @@ class DependencyFeatures(nn.Module):
         self.path = PathLSTM(dim)
         self.out_dim = 2 * dim + 3
 
-    def forward(self, relation: Tensor, to_head: Tensor, children: Tensor, depth: Tensor) -> Tensor:
+    def forward(
+        self, relation: Tensor, to_head: Tensor, children: Tensor, depth: Tensor, levels: list[int]
+    ) -> Tensor:
         embedded = self.relation(relation)
         head = torch.arange(len(relation), device=relation.device) + to_head
         adjacency = [to_head.sign() * to_head.abs().log1p(), (to_head != 0).float(), children.log1p()]
-        return torch.cat([embedded, self.path(embedded, head, depth), torch.stack(adjacency, 1)], 1)
+        return torch.cat([embedded, self.path(embedded, head, depth, levels), torch.stack(adjacency, 1)], 1)
 
 
 class ViewFusion(nn.Module):

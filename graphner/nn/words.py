@@ -18,17 +18,19 @@ class PieceEncoder(nn.Module):
     Shapes: input_ids (pieces,), window_lengths (windows,), piece_to_word (2, edges) -> (words, dim)
     """
 
-    def __init__(self, transformer: Any, *, pad_id: int) -> None:
+    def __init__(self, transformer: Any) -> None:
         super().__init__()
         self.transformer = transformer
-        self.pad_id = pad_id
+        self.dim = transformer.config.hidden_size
+        self.pad_id = getattr(transformer.config, "pad_token_id", 0) or 0
         for parent in list(transformer.modules()):
             for name, child in parent.named_children():
                 if type(child) is nn.Dropout:
                     setattr(parent, name, Dropout(child.p))
 
-    def forward(self, input_ids: Tensor, window_lengths: Tensor, piece_to_word: Tensor, words: int) -> Tensor:
-        longest = int(window_lengths.max())
+    def forward(
+        self, input_ids: Tensor, window_lengths: Tensor, piece_to_word: Tensor, *, words: int, longest: int
+    ) -> Tensor:
         real = torch.arange(longest, device=input_ids.device) < window_lengths.unsqueeze(1)
         rows = input_ids.new_full(real.shape, self.pad_id).masked_scatter(real, input_ids)
         step = max(_PIECES_AT_ONCE // longest, 1)
@@ -39,6 +41,31 @@ class PieceEncoder(nn.Module):
         slots = torch.nonzero_static(real.flatten(), size=len(input_ids)).squeeze(1)
         pieces = torch.cat(states).flatten(0, 1).index_select(0, slots[piece_to_word[0]])
         return scatter(pieces, piece_to_word[1], dim_size=words, reduce="max")
+
+
+class PieceTable(nn.Module):
+    """Like PieceEncoder, from the embedding table alone. Only the table's `owner` trains and saves it."""
+
+    def __init__(self, transformer: Any, *, owner: bool, dropout: float = 0.0) -> None:
+        super().__init__()
+        if owner:
+            self.transformer = transformer
+        self.owner = owner
+        self.table = transformer.get_input_embeddings
+        self.dim = self.table().embedding_dim
+        self.norm = nn.Sequential(nn.LayerNorm(self.dim), Dropout(dropout))
+        # About the scale of an encoder's output.
+        nn.init.constant_(self.norm.get_parameter("0.weight"), 0.5)
+
+    def forward(
+        self, input_ids: Tensor, window_lengths: Tensor, piece_to_word: Tensor, *, words: int, longest: int
+    ) -> Tensor:
+        pieces = self.table()(input_ids[piece_to_word[0]])
+        pieces = self.norm(pieces if self.owner else pieces.detach())
+        return scatter(pieces, piece_to_word[1], dim_size=words, reduce="max")
+
+
+WordEncoder = PieceEncoder | PieceTable
 
 
 class BiLSTM(nn.Module):

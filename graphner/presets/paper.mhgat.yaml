@@ -6,6 +6,9 @@ weight_decay: 1.0e-4
 epochs: 30
 batch_pieces: 1280  # about 32 sentences
 word_shapes: false
+join_pieces: 0
+companion: false
+agreement: 0
 smoothing: 0
 lstm_dim: 0
 embedding_dropout: 0.3

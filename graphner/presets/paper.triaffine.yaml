@@ -5,6 +5,9 @@ lr: 1.0e-3
 epochs: 35
 batch_pieces: 320  # about 8 sentences
 word_shapes: false
+join_pieces: 0
+companion: false
+agreement: 0
 smoothing: 0
 lstm_dim: 256  # each direction
 embedding_dropout: 0.3

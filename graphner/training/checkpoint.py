@@ -13,6 +13,7 @@ from graphner.config import Config
 from graphner.corpus.native import to_json
 from graphner.errors import GraphnerError, first_line
 from graphner.files import replacing, text_output
+from graphner.migration import upgraded_checkpoint, upgraded_settings
 from graphner.records import Record
 
 # These may differ between a run and its continuation.
@@ -53,7 +54,7 @@ class Checkpoint:
     def recorded_run(self) -> tuple[Config, str]:
         try:
             run = json.loads(self._run.read_bytes())
-            return Config().updated(run["config"]), run["data"]
+            return Config().updated(upgraded_settings(run["config"])), run["data"]
         except (ValueError, KeyError, TypeError) as error:
             raise self._damaged(self._run, error) from None
 
@@ -72,9 +73,10 @@ class Checkpoint:
         with replacing(self._state) as scratch:
             torch.save(state, scratch)
 
-    def load(self) -> dict[str, Any]:
+    def load(self, parameter_names: list[str]) -> dict[str, Any]:
         try:
-            return torch.load(self._state, map_location="cpu", weights_only=True)
+            state = torch.load(self._state, map_location="cpu", weights_only=True)
+            return upgraded_checkpoint(state, parameter_names)
         except Exception as error:  # a damaged archive raises one of many kinds
             raise self._damaged(self._state, error) from None
 

@@ -3,7 +3,8 @@
 import math
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import torch
@@ -14,13 +15,15 @@ from torch_geometric.data import HeteroData
 from graphner.batching import budget_batches
 from graphner.console import console, say
 from graphner.errors import GraphnerError
+from graphner.processes import Processes
 from graphner.recognizer import Recognizer
 from graphner.records import Record
 from graphner.training.checkpoint import Checkpoint
 from graphner.training.optimizer import Stepper
-from graphner.training.thresholds import tune_thresholds
+from graphner.training.tuning import tune_decision
 
 _LOG_EVERY = 20
+_GPU_LOADERS = 2
 
 
 def default_epochs(steps_per_epoch: int) -> int:
@@ -35,50 +38,78 @@ class Trainer:
         graphs: Sequence[HeteroData],
         dev: Sequence[Record],
         out: Path,
-        device: torch.device,
+        processes: Processes,
     ) -> None:
         self.recognizer, self.graphs, self.dev, self.out = recognizer, graphs, dev, out
-        self.config = recognizer.model.config
+        self.config, self.processes = recognizer.model.config, processes
         self.checkpoint = Checkpoint(out)
         # A small corpus gets smaller batches, and so more steps for the same work.
-        pieces = sum(graph["piece"].num_nodes for graph in graphs)
-        self.budget = min(self.config.batch_pieces, max(pieces // 25, 128))
+        self.sizes = [graph["piece"].num_nodes for graph in graphs]
+        self.budget = min(self.config.batch_pieces, max(sum(self.sizes) // 25, 128))
         self.steps_per_epoch = len(self._batches(0))
         self.epochs = self.config.epochs or default_epochs(self.steps_per_epoch)
-        self.stepper = Stepper(recognizer.model, device, self.epochs * self.steps_per_epoch)
+        self.stepper = Stepper(recognizer.model, graphs, processes, self.epochs * self.steps_per_epoch)
         recognizer.precision = self.stepper.precision
         self.step = 0
         self.best_f1 = -1.0
         self._saved_at = time.monotonic()
 
     def _batches(self, epoch: int) -> list[list[int]]:
-        return budget_batches(self.graphs, self.budget, shuffle=random.Random(f"{self.config.seed}/{epoch}"))
+        return budget_batches(self.sizes, self.budget, shuffle=random.Random(f"{self.config.seed}/{epoch}"))
+
+    def _own_batches(self, epoch: int, done: int) -> Iterator[tuple[HeteroData, float]]:
+        """This process's part of each batch, and the weight that makes the parts' mean loss the batch's.
+
+        So any number of processes take the same steps. One with no part reads a sentence with no weight.
+        """
+        count, batches = self.processes.count, self._batches(epoch)[done:]
+        parts = [batch[self.processes.index :: count] for batch in batches]
+        on_gpu = self.processes.device.type == "cuda"
+        loader = self.recognizer.featurizer.loader(
+            self.graphs,
+            [part or batch[:1] for part, batch in zip(parts, batches, strict=True)],
+            workers=_GPU_LOADERS * on_gpu,
+            pin=on_gpu,
+        )
+        for loaded, part, batch in zip(loader, parts, batches, strict=True):
+            yield loaded, count * self._words(part) / self._words(batch)
+
+    def _words(self, indices: list[int]) -> int:
+        return sum(self.graphs[index]["word"].num_nodes for index in indices)
 
     def run(self) -> None:
         if self.checkpoint.has_state:
             self._restore()
             say(f"Resuming after step {self.step} of {self.stepper.total_steps}.")
+        self.processes.wait()  # all have read the checkpoint before the first writes another
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        writes = self.processes.is_first
         with (
-            SummaryWriter(str(self.out / "logs"), purge_step=self.step + 1) as log,
+            SummaryWriter(str(self.out / "logs"), purge_step=self.step + 1)
+            if writes
+            else nullcontext() as log,
             Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress,
         ):
             bar = progress.add_task("Training", total=self.stepper.total_steps, completed=self.step)
             while self.step < self.stepper.total_steps:
                 epoch, done = divmod(self.step, self.steps_per_epoch)
                 losses = []
-                for batch in self.recognizer.featurizer.batches(self.graphs, self._batches(epoch)[done:]):
-                    if self._checkpoint_due():
+                for batch, weight in self._own_batches(epoch, done):
+                    if writes and self._checkpoint_due():
                         self._save_checkpoint()
-                    losses.append(self.stepper(batch, self.step))
+                    losses.append(self.stepper(batch, self.step, weight))
                     self.step += 1
                     progress.advance(bar)
                     if self.step % _LOG_EVERY == 0:
-                        log.add_scalar("train/loss", self._mean(losses[-_LOG_EVERY:]), self.step)
-                self._end_epoch(epoch + 1, self._mean(losses), log)
+                        loss = self._mean(losses[-_LOG_EVERY:])
+                        if log:
+                            log.add_scalar("train/loss", loss, self.step)
+                loss = self._mean(losses)
+                if log:
+                    self._end_epoch(epoch + 1, loss, log)
 
     def _mean(self, losses: list[torch.Tensor]) -> float:
-        loss = torch.stack(losses).mean().item()
+        loss = self.processes.mean(torch.stack(losses).mean()).item()
         if not math.isfinite(loss):
             raise GraphnerError(f"training diverged by step {self.step}. Lower encoder_lr or lr.")
         return loss
@@ -86,15 +117,15 @@ class Trainer:
     def _end_epoch(self, epoch: int, loss: float, log: SummaryWriter) -> None:
         summary = f"Epoch {epoch}/{self.epochs}: loss {loss:.4f}"
         log.add_scalar("train/epoch_loss", loss, self.step)
-        f1 = 0.0
+        scores = tune_decision(self.recognizer, self.dev)  # with no dev data, it sets the defaults
         if self.dev:
-            scores = tune_thresholds(self.recognizer, self.dev)
             for name in ("precision", "recall", "f1"):
                 log.add_scalar(f"dev/{name}", scores[name], self.step)
-            f1 = scores["f1"]
-            summary += f", dev F1 {100 * f1:.2f} at threshold {self.recognizer.thresholds.score}"
-        if f1 >= self.best_f1:
-            self.best_f1 = f1
+            summary += (
+                f", dev F1 {100 * scores['f1']:.2f} at threshold {self.recognizer.decision.threshold:.2f}"
+            )
+        if scores["f1"] >= self.best_f1:
+            self.best_f1 = scores["f1"]
             self.recognizer.save(self.out)
             summary += ", saved"
         self._save_checkpoint()
@@ -105,14 +136,12 @@ class Trainer:
         return time.monotonic() - self._saved_at >= 60 * self.config.checkpoint_minutes
 
     def _save_checkpoint(self) -> None:
-        weights, moments = self.stepper.model.state_dict(), self.stepper.optimizer.state_dict()
-        self.checkpoint.save(
-            {"step": self.step, "best_f1": self.best_f1, "model": weights, "optimizer": moments}
-        )
+        weights, moments = self.stepper.model.state_dict(), self.stepper.moments()
+        progress = {"step": self.step, "epochs": self.epochs, "best_f1": self.best_f1}
+        self.checkpoint.save(progress | {"model": weights, "moments": moments})
         self._saved_at = time.monotonic()
 
     def _restore(self) -> None:
-        state = self.checkpoint.load()
-        self.stepper.model.load_state_dict(state["model"])
-        self.stepper.optimizer.load_state_dict(state["optimizer"])
+        state = self.checkpoint.load(list(self.stepper.parameters))
+        self.stepper.restore(state["model"], state["moments"])
         self.step, self.best_f1 = state["step"], state["best_f1"]

@@ -1,21 +1,22 @@
 """A whole training run, from corpus files to a model folder."""
 
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from graphner import corpus, hardware, storage
+from graphner import corpus, storage
 from graphner.config import Config
 from graphner.console import say
-from graphner.encoders import add_unknown_characters, fetch_encoder
+from graphner.encoders import add_unknown_characters, fetch_encoder, join_frequent_pieces
 from graphner.errors import GraphnerError
-from graphner.models import MODELS
+from graphner.models import build_model
+from graphner.processes import Processes
 from graphner.recognizer import Recognizer, load
 from graphner.records import Record
 from graphner.training.checkpoint import Checkpoint, fingerprint
+from graphner.training.encoder_choice import choose_encoder
 from graphner.training.examples import fit_schema, hold_out, make_examples
 from graphner.training.loop import Trainer
 from graphner.training.parses import with_parses
@@ -45,8 +46,6 @@ def train(
     Without `dev`, whole documents are held out of `train`. `config` is a preset's name, a YAML file
     or a Config; `settings` override it, and the named arguments override those.
     """
-    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
-        raise GraphnerError("training runs in one process. Start it without torchrun or accelerate launch.")
     out = Path(out)
     checkpoint = Checkpoint(out)
     _check_out(out, checkpoint, resume=resume, overwrite=overwrite)
@@ -60,29 +59,44 @@ def train(
         chosen = chosen.updated(overrides).updated_from(config)
     chosen = chosen.updated(overrides)
     chosen.check()
-    place = hardware.choose_device(device)
-
-    train_records = _records(train, "training", format)
-    if dev is None:
-        train_records, dev_records = hold_out(train_records, chosen.holdout, chosen.seed)
-        say(
-            f"Holding out {len(dev_records)} records as dev data."
-            if dev_records
-            else "There is too little data to hold any out, so the last epoch is kept."
-        )
-    else:
-        dev_records = _records(dev, "dev", format)
-    data = fingerprint(train_records, dev_records)
-    if resume:
-        checkpoint.check_same_run(chosen, data)
-
-    trainer = _prepare(chosen, train_records, dev_records, out, place)
-    if not resume:
-        checkpoint.clear()
-    checkpoint.record_run(chosen, data)
-    trainer.run()
+    processes = Processes(device)
+    with processes.one_voice():
+        train_records, dev_records = _splits(train, dev, format, chosen)
+        if chosen.encoder is None:
+            chosen = chosen.updated({"encoder": choose_encoder(train_records, chosen.encoder_size)})
+            say(f"The encoder is {chosen.encoder}. --encoder names another.")
+        data = fingerprint(train_records, dev_records)
+        if not processes.agree((chosen, data)):
+            raise GraphnerError("the processes were given different data or settings.")
+        if resume:
+            checkpoint.check_same_run(chosen, data)
+        trainer = _prepare(chosen, train_records, dev_records, out, processes)
+        if processes.is_first:
+            if not resume:
+                checkpoint.clear()
+            checkpoint.record_run(chosen, data)
+        processes.wait()
+        if not processes.agree(checkpoint.started):
+            raise GraphnerError(f"every process must see the same folder at {out}. Put it on a shared disk.")
+        trainer.run()
     del trainer  # its optimiser state is three times the model
-    return load(out, device=device)
+    processes.wait()
+    return load(out, device=str(processes.device))
+
+
+def _splits(
+    train: Corpus, dev: Corpus | None, format: str | None, config: Config
+) -> tuple[list[Record], list[Record]]:
+    records = _records(train, "training", format)
+    if dev is not None:
+        return records, _records(dev, "dev", format)
+    kept, held = hold_out(records, config.holdout, config.seed)
+    say(
+        f"Holding out {len(held)} records as dev data."
+        if held
+        else "There is too little data to hold any out, so the last epoch is kept."
+    )
+    return kept, held
 
 
 def _check_out(out: Path, checkpoint: Checkpoint, *, resume: bool, overwrite: bool) -> None:
@@ -113,7 +127,7 @@ def _records(source: Corpus, split: str, format: str | None) -> list[Record]:
 
 
 def _prepare(
-    config: Config, train: list[Record], dev: list[Record], out: Path, device: torch.device
+    config: Config, train: list[Record], dev: list[Record], out: Path, processes: Processes
 ) -> Trainer:
     schema = fit_schema(train, config)
     examples = make_examples(train, schema)
@@ -128,16 +142,20 @@ def _prepare(
         raise GraphnerError("no training entity is within the model's reach.")
 
     torch.manual_seed(config.seed)
-    transformer, tokenizer = fetch_encoder(config.encoder, layers=config.encoder_layers, window=config.window)
-    words = (token for sentence in examples.sentences for token in sentence.tokens)
+    transformer, tokenizer = fetch_encoder(
+        str(config.encoder), layers=config.encoder_layers, window=config.window
+    )
+    words = [token for sentence in examples.sentences for token in sentence.tokens]
     if added := add_unknown_characters(transformer, tokenizer, words):
         say(
             f"The encoder does not know {added} of the corpus's characters, so they are learnt from scratch. "
             "If it was made for another language, choose one for yours with --encoder."
         )
+    if config.join_pieces:
+        join_frequent_pieces(transformer, tokenizer, words, config.join_pieces)
     if config.needs_parse:
         schema, examples.sentences, dev = with_parses(schema, examples.sentences, dev, config)
         torch.manual_seed(config.seed)  # whether a parser was loaded must not change the weights
-    recognizer = Recognizer(MODELS[config.model](config, schema, transformer).train(), tokenizer)
+    recognizer = Recognizer(build_model(config, schema, transformer).train(), tokenizer)
     graphs = list(map(recognizer.featurizer.labelled, examples.sentences, examples.gold))
-    return Trainer(recognizer, graphs, dev, out, device)
+    return Trainer(recognizer, graphs, dev, out, processes)

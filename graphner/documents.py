@@ -1,0 +1,35 @@
+"""Groups the records that belong together."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+from graphner.records import Record, Sentence
+
+# A longer run of one doc_id is several documents, so that memory stays bounded.
+LONGEST_DOCUMENT = 5_000
+_CHARACTERS_IN_A_WORD = 6
+
+Item = TypeVar("Item")
+
+
+def size(record: Record) -> int:
+    """Roughly its words, and at least 1."""
+    return 1 + len(record.content) // (1 if isinstance(record, Sentence) else _CHARACTERS_IN_A_WORD)
+
+
+def documents(items: Iterable[Item], record_of: Callable[[Item], Record]) -> Iterator[list[Item]]:
+    """Runs of neighbours that have one doc_id. A record with none is a document by itself."""
+    document: list[Item] = []
+    words = 0
+    for item in items:
+        record = record_of(item)
+        if document and record.doc_id != record_of(document[0]).doc_id:
+            yield document
+            document, words = [], 0
+        document.append(item)
+        words += size(record)
+        if record.doc_id is None or words >= LONGEST_DOCUMENT:
+            yield document
+            document, words = [], 0
+    if document:
+        yield document

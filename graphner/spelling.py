@@ -1,0 +1,18 @@
+"""What a word's characters show that an uncased encoder cannot see."""
+
+import zlib
+from functools import lru_cache
+
+import regex
+
+SHAPE_BUCKETS = 512
+
+_RUNS = regex.compile(r"(?P<XX>\p{Lu}{2,})|(?P<X>\p{Lu})|(?P<x>[\p{L}\p{M}]+)|(?P<d>\p{N}+)")
+
+
+@lru_cache(maxsize=65_536)
+def shape_id(word: str, glued: bool) -> int:
+    """A hash of the word's pattern, "XX-d" for IL-2. Saved weights depend on these numbers."""
+    shape = _RUNS.sub(lambda run: run.lastgroup or "", word)
+    shape = shape if len(shape) <= 6 else f"{shape[:3]}~{shape[-3:]}"
+    return zlib.crc32(("+" * glued + shape).encode(errors="replace")) % SHAPE_BUCKETS

@@ -1,0 +1,91 @@
+"""Two processes on loopback, under the real launchers."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+import torch
+from helpers import TINY, sample, sentence
+from safetensors.torch import load_file
+
+import graphner
+
+TORCHRUN = ["torch.distributed.run", "--nnodes=1", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+ACCELERATE = ["accelerate.commands.launch", "--multi_gpu", "--num_processes=2", "--main_process_ip=127.0.0.1"]
+
+
+def launch(launcher, port_flag, *arguments):
+    command = [sys.executable, "-m", *launcher, port_flag, "-m", "graphner", *map(str, arguments)]
+    environment = os.environ | {
+        "OMP_NUM_THREADS": "1",
+        "GLOO_SOCKET_IFNAME": "lo" + "0" * (sys.platform == "darwin"),
+    }
+    return subprocess.run(
+        [*command, "--device", "cpu"], env=environment, capture_output=True, text=True, timeout=240
+    )
+
+
+def torchrun(port, *arguments):
+    return launch(TORCHRUN, f"--master-port={port}", *arguments)
+
+
+def accelerate(port, *arguments):
+    return launch(ACCELERATE, f"--main_process_port={port}", *arguments)
+
+
+@pytest.mark.parametrize(("launcher", "model"), [(torchrun, "triaffine"), (accelerate, "mhgat")])
+def test_two_processes_train_the_model_that_one_does(run, encoder, tmp_path, free_port, launcher, model):
+    """The long sentence is a batch by itself, so one process has no part in that step."""
+    long = replace(sentence("of " * 200, (0, 2, "ORG")), heads=[-1, *range(199)])
+    graphner.write([*sample()[:25], long], tmp_path / "train.jsonl")
+    (tmp_path / "tiny.yaml").write_text(str(TINY | {"embedding_dropout": 0, "dropout": 0, "lr": 1e-3}))
+    options = [
+        "train",
+        "--train",
+        tmp_path / "train.jsonl",
+        "--dev",
+        tmp_path / "train.jsonl",
+        "--model",
+        model,
+    ]
+    options += ["--encoder", encoder, "--epochs", 1, "--config", tmp_path / "tiny.yaml"]
+    alone = run(*options, "--out", tmp_path / "one", "--device", "cpu")
+    together = launcher(free_port, *options, "--out", tmp_path / "two")
+    assert together.returncode == 0, together.stderr
+    epochs = [
+        [line for line in done.stderr.splitlines() if line.startswith("Epoch")] for done in (alone, together)
+    ]
+    assert epochs[0] == epochs[1] != []
+    first, second = (load_file(tmp_path / name / "model.safetensors") for name in ("one", "two"))
+    # Where a gradient is zero but for rounding, Adam steps in the direction of the rounding.
+    differences = torch.cat([(first[name] - second[name]).flatten() for name in first]).abs()
+    assert differences.quantile(0.95) < 1e-5
+
+
+def test_shared_prediction_loses_and_repeats_no_record(run, model_folder, tmp_path, free_port):
+    """There are three shards, so the second round has a process with nothing to do."""
+    records = [replace(each, doc_id=number // 7) for number, each in enumerate(sample() * 9)]
+    graphner.write([*records, sentence("")], tmp_path / "in.jsonl")
+    command = ["predict", model_folder(), tmp_path / "in.jsonl", "--precision", "fp32"]
+    outputs = run(*command, "--device", "cpu").stdout, torchrun(free_port, *command).stdout
+    alone, together = ([json.loads(line) for line in output.splitlines()] for output in outputs)
+    for entity in (entity for record in alone for entity in record["entities"]):
+        entity["score"] = pytest.approx(entity["score"], abs=1e-3)
+    assert together == alone
+    assert len(together) == len(records) + 1
+
+
+def test_bad_input_stops_every_process_with_one_message(model_folder, tmp_path, free_port):
+    graphner.write(sample() * 9, tmp_path / "in.jsonl")
+    with (tmp_path / "in.jsonl").open("a") as stream:
+        stream.write("{broken\n")
+    done = torchrun(
+        free_port, "predict", model_folder(), tmp_path / "in.jsonl", "--out", tmp_path / "out.jsonl"
+    )
+    assert done.returncode == 1
+    assert done.stderr.count(f"error: {tmp_path / 'in.jsonl'}:{9 * len(sample()) + 1}:") == 1
+    assert "[rank1]" not in done.stderr
+    assert not (tmp_path / "out.jsonl").exists()
