@@ -1,166 +1,172 @@
-"""Times prediction and training against the bare encoder, in one run.
+"""Times every interface, with the bare encoder and the peers in the same run.
 
-    python experiments/benchmark.py MODEL_DIR... --data test.jsonl [--threads 1] [--out result.json]
+    python experiments/benchmark.py DATA genia=runs/triaffine genia=runs/mhgat gum=runs/gum --fast runs/fast
 
-The bare encoder is the stock AutoModel on the same sentences, tokenisation included, in batches of 32
-sorted by piece count, in the faster of fp32 and bf16. Its training step is a forward pass, a backward
-pass and AdamW. Contestants take turns, and each one's best pass counts.
+Each CORPUS=MODEL times that model on DATA/CORPUS/test.jsonl, which must be tokenised. The first is timed
+in every other way too. docs/speed.md describes the method.
 """
 
 import argparse
 import json
 import os
-import platform
-import time
-from collections.abc import Callable
+import tempfile
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import machine
 import torch
-from transformers import AutoModel, AutoTokenizer
+from results import RESULTS
+from speed import commands, jobs, peers
+from speed.race import race
 
 import graphner
-from graphner import hardware
-from graphner.batching import budget_batches
-from graphner.featurizer import shape_id
-from graphner.recognizer import CPU_BATCH_PIECES, Recognizer
-from graphner.records import Sentence
-from graphner.training.examples import make_examples
-from graphner.training.optimizer import Stepper
+from graphner import Sentence, hardware
+from graphner.files import text_output
+from graphner.recognizer import Recognizer
 
-Job = Callable[[], object]
+Sections = Iterator[tuple[str, dict]]
+
+_SHORT, _LONG = 40, 400
 
 
-class BareEncoder:
-    def __init__(self, name: str, device: torch.device) -> None:
-        self.tokenizer = AutoTokenizer.from_pretrained(name, add_prefix_space=True)
-        self.model = AutoModel.from_pretrained(name).to(device)
-        self.optimizer = torch.optim.AdamW(self.model.parameters(), lr=1e-5, fused=True)
-        self.device = device
+class Corpus:
+    """A test split with its models, which share one encoder."""
 
-    def run(self, sentences: list[Sentence], precision: str, *, train: bool) -> None:
-        words = [sentence.tokens for sentence in sentences]
-        ids = sorted(self.tokenizer(words, is_split_into_words=True, truncation=True).input_ids, key=len)
-        self.model.train(train)
-        for start in range(0, len(ids), 32):
-            batch = self.tokenizer.pad({"input_ids": ids[start : start + 32]}, return_tensors="pt")
-            with torch.set_grad_enabled(train), hardware.autocast(self.device, precision):
-                states = self.model(**batch.to(self.device)).last_hidden_state
-            if train:
-                states.float().square().mean().backward()
-                self.optimizer.step()
-                self.optimizer.zero_grad()
+    def __init__(self, name: str, folders: list[Path], options: argparse.Namespace) -> None:
+        self.name, self.folder, self.options = name, folders[0], options
+        self.models = {
+            _name(model): model for model in (graphner.load(f, device=options.device) for f in folders)
+        }
+        self.first = next(iter(self.models.values()))
+        self.whole = graphner.read(options.data / name / "test.jsonl")
+        self.sentences = _spread(self.whole, options.sentences)
+        self.parser = next(filter(None, (model.featurizer.parser for model in self.models.values())), None)
+        if self.parser:
+            self.sentences = list(self.parser.pipe(self.sentences))
+        self.bare = peers.BareEncoder(self.first.model.config.encoder, self.first.device)
+        self.race = partial(race, passes=options.passes)
 
-    def jobs(self, sentences: list[Sentence], *, train: bool) -> dict[str, Job]:
-        """One job for each precision worth timing: emulated bf16 can take a hundred times as long."""
-        precisions = ["fp32", "bf16"] if hardware.has_fast_bf16(self.device) else ["fp32"]
-        return {f"bare {name}": partial(self.run, sentences, name, train=train) for name in precisions}
+    def predicting(self, *, every_interface: bool) -> Sections:
+        sentences, first = self.sentences, _name(self.first)
+        contest = self.bare.jobs(sentences)
+        for name, model in self.models.items():
+            contest[name] = jobs.predicting(model, sentences)
+            if every_interface and name == first:
+                int8 = graphner.load(self.folder, device="cpu", precision="int8")
+                ways = {"in int8": jobs.predicting(int8, sentences)}
+                ways |= jobs.other_interfaces(self.folder, model, sentences)
+                contest |= {f"{name}, {way}": job for way, job in ways.items()}
+            if every_interface:
+                contest[f"{name}, graphs alone"] = jobs.building_graphs(model, sentences)
+        if every_interface and self.parser:
+            contest["parse"] = jobs.parsing(self.parser, sentences)
+        yield f"predict {self.name}", self.race(contest, len(sentences))
+
+    def small_and_long(self) -> Sections:
+        few = _spread(self.sentences, len(self.sentences) // 10)
+        contest = self.bare.jobs(few, batch_size=1)
+        for name, model in self.models.items():
+            contest[name] = jobs.predicting(model, few, partial(map, model.predict))
+        yield "one call", self.race(contest, len(few))
+        words = [token for sentence in self.whole for token in sentence.tokens][
+            : _LONG * max(len(few) // 5, 1)
+        ]
+        contest = {
+            f"{name}, {length} words": jobs.in_sentences_of(length, model, words)
+            for name, model in self.models.items()
+            for length in (_SHORT, _LONG)
+        }
+        yield "lengths", self.race(contest, len(words))
+
+    def against_peers(self) -> Sections:
+        options, few = self.options, _spread(self.sentences, len(self.sentences) // 4)
+        if options.fast:
+            fast = graphner.load(options.fast, device="cpu")
+            train = graphner.read(options.data / self.name / "train.jsonl")[:240]
+            contest = peers.spancat_jobs(train, self.whole, options.threads)
+            contest["fast"] = jobs.predicting(fast, self.whole)
+            contest["fast, from raw text"] = jobs.predicting(
+                fast, [each.whole_surface for each in self.whole]
+            )
+            yield "spancat", self.race(contest, len(self.whole))
+        if options.gliner:
+            with peers.gliner_job(
+                options.gliner, self.first.model.config.encoder, self.first.labels, few
+            ) as job:
+                contest = self.bare.jobs(few) | {
+                    _name(self.first): jobs.predicting(self.first, few),
+                    "GLiNER": job,
+                }
+                yield "gliner", self.race(contest, len(few))
+
+    def training(self) -> Sections:
+        sentences = _spread(self.sentences, len(self.sentences) // 2)
+        contest = self.bare.jobs(sentences, train=True)
+        contest |= {name: jobs.training(model, sentences) for name, model in self.models.items()}
+        yield "train", self.race(contest, len(sentences))
 
 
-def forget_words(recognizer: Recognizer) -> None:
-    """No pass may gain from the words that an earlier one has cached."""
-    recognizer.featurizer.tokenizer.clear_cache()
-    shape_id.cache_clear()
+def _name(recognizer: Recognizer) -> str:
+    return recognizer.model.config.model
 
 
-def predict(recognizer: Recognizer, items: list, pipe: Callable | None = None) -> None:
-    forget_words(recognizer)
-    list((pipe or recognizer.pipe)(items))
+def _spread(sentences: list[Sentence], count: int) -> list[Sentence]:
+    """Evenly spaced ones, so that they are like the whole."""
+    count = min(max(count, 1), len(sentences))
+    return [sentences[index * len(sentences) // count] for index in range(count)]
 
 
-def build_graphs(recognizer: Recognizer, sentences: list[Sentence]) -> None:
-    forget_words(recognizer)
-    graphs = recognizer.featurizer.graphs(sentences)
-    list(recognizer.featurizer.batches(graphs, budget_batches(graphs, CPU_BATCH_PIECES)))
-
-
-def train_pass(recognizer: Recognizer, stepper: Stepper, sentences: list[Sentence]) -> None:
-    forget_words(recognizer)
-    examples = make_examples(sentences, recognizer.model.schema)
-    graphs = list(map(recognizer.featurizer.labelled, examples.sentences, examples.gold))
-    batches = budget_batches(graphs, recognizer.model.config.batch_pieces)
-    for step, batch in enumerate(recognizer.featurizer.batches(graphs, batches)):
-        stepper(batch, step)
-
-
-def other_interfaces(folder: Path, recognizer: Recognizer, sentences: list[Sentence]) -> dict[str, Job]:
-    import spacy
-
-    texts = [" ".join(sentence.tokens) for sentence in sentences]
-    nlp = spacy.blank("en")
-    nlp.add_pipe("graphner", config={"model": str(folder)}).recognizer = recognizer
-    jobs = {
-        "raw text": partial(predict, recognizer, texts),
-        "spaCy component": partial(predict, recognizer, texts, nlp.pipe),
-        "one call for each sentence": partial(
-            predict, recognizer, sentences, partial(map, recognizer.predict)
-        ),
-        "int8": partial(predict, graphner.load(folder, device="cpu", precision="int8"), sentences),
-    }
-    return {f"{folder.name}, {name}": job for name, job in jobs.items()}
-
-
-def race(jobs: dict[str, Job], sentences: int, passes: int) -> dict[str, dict[str, float]]:
-    best = dict.fromkeys(jobs, float("inf"))
-    for _ in range(passes):
-        for name, job in jobs.items():
-            start = time.perf_counter()
-            job()
-            if torch.cuda.is_available():
-                torch.cuda.synchronize()
-            best[name] = min(best[name], time.perf_counter() - start)
-    bare = min(seconds for name, seconds in best.items() if name.startswith("bare"))
-    return {
-        name: {"sentences_per_second": round(sentences / seconds, 1), "times_bare": round(bare / seconds, 2)}
-        for name, seconds in best.items()
-    }
+def sections(options: argparse.Namespace) -> Sections:
+    folders: dict[str, list[Path]] = {}
+    for name, _, folder in (pair.partition("=") for pair in options.models):
+        folders.setdefault(name, []).append(Path(folder))
+    corpora = (Corpus(name, each, options) for name, each in folders.items())
+    first = next(corpora)
+    yield from first.predicting(every_interface=True)
+    yield from first.small_and_long()
+    yield from first.against_peers()
+    for corpus in corpora:
+        yield from corpus.predicting(every_interface=False)
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        yield "files", first.race(jobs.without_a_model(first.whole, scratch), len(first.whole))
+        if not options.no_commands:
+            yield (
+                "commands",
+                commands.all_commands(options.fast or first.folder, first.whole, scratch, options.threads),
+            )
+    yield from first.training()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("models", nargs="+", type=Path, help="folders of models that share one encoder")
-    parser.add_argument("--data", required=True, type=Path, help="tokenised sentences; parsed, for MHGAT")
-    parser.add_argument("--interfaces", action="store_true", help="time the first model in other ways too")
-    parser.add_argument("--train-sentences", type=int, default=640)
-    parser.add_argument("--passes", type=int, default=2)
-    parser.add_argument("--threads", type=int, default=torch.get_num_threads())
-    parser.add_argument("--device", default="auto")
-    parser.add_argument("--out", type=Path)
+    add = parser.add_argument
+    add("data", type=Path, help="the folder that holds each corpus's folder")
+    add("models", nargs="+", metavar="CORPUS=MODEL")
+    add("--fast", type=Path, help="a model of the fast preset for the first corpus, to race spancat")
+    add("--gliner", type=Path, metavar="PYTHON", help="the interpreter of an environment that has gliner")
+    add("--sentences", type=int, default=600, help="of each corpus, for the races of the full-size models")
+    add("--passes", type=int, default=2)
+    add("--no-commands", action="store_true", help="skip the commands that run in new processes")
+    add("--threads", type=int, default=torch.get_num_threads())
+    add("--device", default="auto")
+    add(
+        "--out",
+        type=Path,
+        help="default: a file for this device and thread count in experiments/results/speed",
+    )
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     os.environ["RAYON_NUM_THREADS"] = str(options.threads)
-
-    sentences = [record for record in graphner.read(options.data) if isinstance(record, Sentence)]
-    for_training = sentences[: options.train_sentences]
-    models = {folder.name: graphner.load(folder, device=options.device) for folder in options.models}
-    first = next(iter(models.values()))
-    bare = BareEncoder(first.model.config.encoder, first.device)
-
-    predicting = bare.jobs(sentences, train=False)
-    for name, recognizer in models.items():
-        predicting[name] = partial(predict, recognizer, sentences)
-        predicting[f"{name}, graphs alone"] = partial(build_graphs, recognizer, sentences)
-    if options.interfaces:
-        predicting |= other_interfaces(options.models[0], first, sentences)
+    device = hardware.choose_device(options.device)
     result = {
-        "hardware": {
-            "device": torch.cuda.get_device_name() if first.device.type == "cuda" else platform.machine(),
-            "instructions": torch.backends.cpu.get_cpu_capability(),
-            "threads": options.threads,
-            "precision": first.precision,
-        },
-        "predict": race(predicting, len(sentences), options.passes),
+        "commit": machine.commit(),
+        "hardware": machine.describe(device),
+        "sections": dict(sections(options)),
     }
-    training = bare.jobs(for_training, train=True)
-    for name, recognizer in models.items():
-        stepper = Stepper(recognizer.model, recognizer.device, total_steps=10_000)
-        training[name] = partial(train_pass, recognizer, stepper, for_training)
-    result["train"] = race(training, len(for_training), options.passes)
-
-    report = json.dumps(result, indent=2)
-    print(report)
-    if options.out:
-        options.out.write_text(report + "\n")
+    with text_output(options.out or RESULTS / f"speed/{device.type}-{options.threads}.json") as stream:
+        stream.write(json.dumps(result, indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,32 @@
+"""Where a figure was measured."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+
+from graphner import hardware
+
+
+def describe(device: torch.device) -> dict[str, object]:
+    cpu = f"{torch.cpu.get_capabilities()['cpu_name']}, {torch.backends.cpu.get_cpu_capability()}"
+    return {
+        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else cpu,
+        "threads": torch.get_num_threads(),
+        "precision": hardware.choose_precision("auto", device),
+        "torch": str(torch.__version__),
+    }
+
+
+def commit() -> str | None:
+    """With "-dirty" if tracked files have changed, and None outside a clone."""
+    command = ["git", "describe", "--always", "--dirty"]
+    return (
+        subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True).stdout.strip()
+        or None
+    )
+
+
+def gigabytes(ru_maxrss: int) -> float:
+    return round(ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9, 2)

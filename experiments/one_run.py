@@ -1,0 +1,114 @@
+"""Trains and scores one variant with one seed, and writes its result file."""
+
+import json
+import resource
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import machine
+import numpy as np
+import torch
+
+import graphner
+from graphner.files import text_output
+from graphner.metrics import keys
+from graphner.records import Record
+from graphner.training.examples import hold_out
+from graphner.training.tuning import DevOutcomes
+
+_HELD_OUT = 0.125
+_BLOCKS = 200
+
+
+@dataclass(frozen=True)
+class Run:
+    data: Path
+    score_on: str
+    records: int | None
+    config: graphner.Config
+    folder: Path
+    result: Path
+    device: str
+    threads: int
+
+
+def _splits(run: Run) -> tuple[list[Record], list[Record], list[Record]]:
+    """What trains, what chooses the epoch and the threshold, and what is scored."""
+    train = graphner.read(run.data / "train.jsonl")
+    if run.score_on == "held-out":
+        train, dev = hold_out(train, _HELD_OUT, seed=0)
+    else:
+        dev = graphner.read(run.data / "dev.jsonl")
+    return (
+        train[: run.records],
+        dev,
+        graphner.read(run.data / "test.jsonl") if run.score_on == "test" else dev,
+    )
+
+
+def _blocks(gold: list[Record], predicted: list[Record]) -> dict[str, str]:
+    """Counts for runs of neighbouring records, which a bootstrap can resample as it would documents."""
+    pairs = zip(map(keys, gold), map(keys, predicted), strict=True)
+    counts = np.array([(len(wanted), len(found), len(wanted & found)) for wanted, found in pairs])
+    sums = np.array([block.sum(0) for block in np.array_split(counts, min(_BLOCKS, len(counts)))])
+    return {
+        name: " ".join(map(str, sums[:, column])) for column, name in enumerate(("gold", "found", "right"))
+    }
+
+
+def _dev_f1(recognizer: graphner.Recognizer, dev: list[Record]) -> dict[str, float]:
+    """The best F1 on dev data, and the best without each ingredient that acts only in decoding."""
+    f1 = DevOutcomes(recognizer, dev).f1_of_each()
+    left_out = {"whole": (), "no-companion": ("companion",), "no-agreement": ("agreement",)}
+    left_out["neither"] = ("companion", "agreement")
+    return {
+        name: max(
+            (value for way, value in f1.items() if not any(getattr(way, f) for f in fields)), default=0.0
+        )
+        for name, fields in left_out.items()
+    }
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _rounded(each) for key, each in value.items()}
+    return round(value, 5) if isinstance(value, float) else value
+
+
+def perform(run: Run) -> None:
+    torch.set_num_threads(run.threads)
+    commit = machine.commit()
+    train, dev, gold = _splits(run)
+    resumed = (run.folder / "checkpoint/state.pt").exists()
+    start = time.perf_counter()
+    recognizer = graphner.train(train, dev, out=run.folder, config=run.config, device=run.device, resume=True)
+    seconds, device = time.perf_counter() - start, recognizer.device
+    epochs = torch.load(run.folder / "checkpoint/state.pt", weights_only=True, mmap=True)["epochs"]
+    cost = {
+        "parameters": sum(parameter.numel() for parameter in recognizer.model.parameters()),
+        "epochs": epochs,
+        "minutes": None if resumed else round(seconds / 60, 1),
+        "gigabytes": round(torch.cuda.max_memory_allocated(device) / 1e9, 2)
+        if device.type == "cuda"
+        else machine.gigabytes(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss),
+    }
+    predicted = list(recognizer.annotate(gold))
+    result = {
+        "commit": commit,
+        "seed": run.config.seed,
+        "hardware": machine.describe(device),
+        "scored_on": run.score_on,
+        "training_records": len(train),
+        "config": recognizer.model.config.flat(),
+        "decision": recognizer.decision._asdict(),
+        "cost": cost,
+        "dev_f1": _rounded(_dev_f1(recognizer, dev)),
+        "scores": _rounded(graphner.score(gold, predicted, train=train)),
+        "blocks": _blocks(gold, predicted),
+    }
+    with text_output(run.result) as stream:
+        lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in result.items())
+        stream.write("{\n" + ",\n".join(lines) + "\n}\n")
+    (run.folder / "checkpoint/state.pt").unlink()  # three times the model, for each run of a grid

@@ -1,0 +1,71 @@
+"""Reads result files, and tests the differences between them."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean, variance
+from typing import Any
+
+import numpy as np
+
+RESULTS = Path(__file__).parent / "results"
+
+Result = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Runs that can be compared: one dataset, config and split. `name` is such as "genia/fast"."""
+
+    name: str
+    root: Path = RESULTS
+
+    @property
+    def dataset(self) -> str:
+        return self.name.partition("/")[0]
+
+    def file(self, variant: str, seed: int | str) -> Path:
+        return self.root / self.name / f"{variant}.{seed}.json"
+
+    def results(self, variant: str) -> list[Result]:
+        pattern = self.file(variant, "*")
+        return [json.loads(path.read_bytes()) for path in sorted(pattern.parent.glob(pattern.name))]
+
+
+def percentages(results: Iterable[Result], *path: str) -> list[float]:
+    """One score of each run, found by its keys: "f1", or "by_depth", "1", "f1"."""
+    return [100 * dig(result["scores"], path) for result in results]
+
+
+def dig(nested: Any, path: Sequence[str]) -> Any:
+    return dig(nested[path[0]], path[1:]) if path else nested
+
+
+def seed_noise(groups: Iterable[Sequence[Result]]) -> float | None:
+    """The standard deviation of F1 between seeds, pooled over the variants that have several."""
+    several = [percentages(group, "f1") for group in groups if len(group) > 1]
+    if not several:
+        return None
+    return math.sqrt(fmean(map(variance, several), [len(scores) - 1 for scores in several]))
+
+
+def paired_bootstrap(first: Sequence[Result], second: Sequence[Result], draws: int = 10_000) -> float:
+    """The two-sided p-value of their difference in F1, with the same blocks of records drawn for both.
+
+    It measures the luck of the scored sample. The luck of the seeds is `seed_noise`.
+    """
+    sides = [
+        sum(
+            np.array([run["blocks"][name].split() for name in ("gold", "found", "right")], int)
+            for run in side
+        )
+        for side in (first, second)
+    ]
+    blocks = sides[0].shape[1]
+    drawn = np.random.default_rng(0).multinomial(blocks, [1 / blocks] * blocks, draws)
+    ours, theirs = (
+        2 * right / np.maximum(gold + found, 1) for gold, found, right in (s @ drawn.T for s in sides)
+    )
+    return float(min(2 * np.mean(ours <= theirs), 2 * np.mean(ours >= theirs), 1))

@@ -1,0 +1,148 @@
+"""Markdown tables from result files. A column is a variant of a setup, written "genia/cpu:mhgat"."""
+
+import math
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from statistics import fmean, stdev
+
+import yaml
+from results import Result, Setup, dig, paired_bootstrap, percentages, seed_noise
+from studies import STUDIES
+
+PUBLISHED = yaml.safe_load((Path(__file__).parent / "published.yaml").read_bytes())
+NOT_RUN = "not run"
+
+
+def markdown(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Short rows are filled up, and a column that is empty throughout is left out."""
+    full = [[*map(str, row), *[""] * (len(headers) - len(row))] for row in rows]
+    kept = [column for column in range(len(headers)) if any(row[column] for row in full)]
+    head, *body = ("| " + " | ".join(row[column] for column in kept) + " |" for row in [headers, *full])
+    return "\n".join([head, "|" + "---|" * len(kept), *body])
+
+
+def spread(values: Sequence[float], digits: int = 2) -> str:
+    return f"{fmean(values):.{digits}f}" + (f" ± {stdev(values):.{digits}f}" if len(values) > 1 else "")
+
+
+def _published(setup: Setup, variant: str) -> object:
+    return PUBLISHED["f1"].get(setup.dataset, {}).get(variant, "")
+
+
+def _columns(root: Path, names: Sequence[str]) -> list[tuple[Setup, str, list[Result]]]:
+    pairs = [(Setup(name.partition(":")[0], root), name.partition(":")[2]) for name in names]
+    return [(setup, variant, setup.results(variant)) for setup, variant in pairs]
+
+
+def _encoder(result: Result) -> str:
+    layers = result["config"]["encoder_layers"]
+    return result["config"]["encoder"].rpartition("/")[2] + ("" if layers is None else f", {layers} layers")
+
+
+def scores(root: Path, *names: str) -> str:
+    rows = []
+    for setup, variant, results in _columns(root, names):
+        if not results:
+            rows.append([setup.name, variant, "", "", "", "", NOT_RUN, _published(setup, variant)])
+            continue
+        means = [f"{fmean(percentages(results, name)):.2f}" for name in ("precision", "recall")]
+        paper = _published(setup, variant) if results[0]["scored_on"] == "test" else ""
+        f1 = spread(percentages(results, "f1"))
+        rows.append([setup.name, variant, _encoder(results[0]), len(results), *means, f1, paper])
+    return markdown(("Setup", "Variant", "Encoder", "Seeds", "Precision", "Recall", "F1", "Paper's F1"), rows)
+
+
+def cost(root: Path, *names: str) -> str:
+    """Each row is the variant's first seed, from reading the corpus to the last dev score."""
+    rows = []
+    for setup, variant, results in _columns(root, names):
+        if not results:
+            rows.append([setup.name, variant, NOT_RUN])
+            continue
+        used, threads = results[0]["cost"], results[0]["hardware"]["threads"]
+        times = [used["minutes"], f"{used['minutes'] / used['epochs']:.1f}"] if used["minutes"] else ["", ""]
+        millions = f"{used['parameters'] / 1e6:.1f} M"
+        rows.append(
+            [setup.name, variant, millions, threads, used["epochs"], *times, f"{used['gigabytes']} GB"]
+        )
+    headers = (
+        "Setup",
+        "Variant",
+        "Parameters",
+        "Threads",
+        "Epochs",
+        "Minutes",
+        "For each epoch",
+        "Peak memory",
+    )
+    return markdown(headers, rows)
+
+
+def strata(root: Path, *names: str) -> str:
+    columns = _columns(root, names)
+    first = next((results[0]["scores"] for _, _, results in columns if results), None)
+    if first is None:
+        return "Not run."
+    paths = {
+        f"{kind} {name}": (f"by_{kind}", name)
+        for kind in ("depth", "length", "label")
+        for name in first[f"by_{kind}"]
+    }
+    paths |= {name: (name,) for name in ("rare", "parent_child", "deep_nested")}
+    paper = PUBLISHED["strata"].get(columns[0][0].dataset, {})
+    rows = [
+        [
+            name,
+            f"{dig(first, path)['support']:,}",
+            *(
+                spread(percentages(results, *path, "f1"), 1) if results else NOT_RUN
+                for _, _, results in columns
+            ),
+            paper.get(name, ""),
+        ]
+        for name, path in paths.items()
+    ]
+    return markdown(("Stratum", "Support", *names, "MHGAT paper"), rows)
+
+
+def reliability(root: Path, name: str) -> str:
+    """Of the variant's first seed."""
+    ((_, _, results),) = _columns(root, [name])
+    tenths = results[0]["scores"]["reliability"].values() if results else ()
+    rows = [[f"{row['score']:.2f}", f"{row['precision']:.2f}", f"{row['predicted']:,}"] for row in tenths]
+    return markdown(("Mean score", "Share that are right", "Entities"), rows) if rows else "Not run."
+
+
+def decoding(root: Path, *names: str) -> str:
+    """What the companion and agreement add on dev data. Each change is within one trained model."""
+    rows = []
+    for setup, variant, results in _columns(root, names):
+        f1 = [result["dev_f1"] for result in results]
+        changes = (
+            spread([100 * (each[name] - each["whole"]) for each in f1])
+            for name in ("no-companion", "no-agreement", "neither")
+        )
+        figures = [len(f1), spread([100 * each["whole"] for each in f1]), *changes] if f1 else ["", NOT_RUN]
+        rows.append([setup.name, variant, *figures])
+    return markdown(("Setup", "Variant", "Seeds", "Dev F1", "No companion", "No agreement", "Neither"), rows)
+
+
+def comparison(setup: Setup, study: str, variants: Sequence[str] | None = None) -> str:
+    """A change is beyond the noise if it is over twice the standard error that seeds alone would give it."""
+    base_name = STUDIES[study][0]
+    groups = {variant: setup.results(variant) for variant in (base_name, *(variants or STUDIES[study]))}
+    base, noise = groups[base_name], seed_noise(groups.values())
+    on_test = all(result["scored_on"] == "test" for results in groups.values() for result in results)
+    rows = []
+    for variant, results in groups.items():
+        f1, against_base = percentages(results, "f1"), ["", "", ""]
+        if results and base and variant != base_name:
+            change = fmean(f1) - fmean(percentages(base, "f1"))
+            error = noise and noise * math.sqrt(1 / len(results) + 1 / len(base))
+            beyond = "" if error is None else "yes" if abs(change) > 2 * error else "no"
+            against_base = [f"{change:+.2f}", beyond, f"{paired_bootstrap(results, base):.3f}"]
+        paper = _published(setup, variant) if on_test else ""
+        rows.append([variant, len(results) or "", spread(f1) if results else NOT_RUN, *against_base, paper])
+    return markdown(
+        ("Variant", "Seeds", "F1", "Change", "Beyond seed noise", "Bootstrap p", "Paper's F1"), rows
+    )

@@ -1,0 +1,121 @@
+"""Every experiment script, end to end on a tiny corpus."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, TINY, imported, run_script, sample
+
+import graphner
+
+DATASETS = ["ace2004", "ace2005", "genia", "germeval2014", "gum", "kbp2017", "resume"]
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    for split, records in (("train", sample()[:16]), ("dev", sample()[16:20]), ("test", sample()[20:40])):
+        graphner.write(records, folder / f"tiny/{split}.jsonl")
+    return folder
+
+
+@pytest.fixture
+def experiment(data, encoder, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "e").symlink_to(encoder)
+
+    def experiment(dataset, *options):
+        places = ["--results", tmp_path / "results", "--runs", tmp_path / "runs", "--threads", 1]
+        tiny = [
+            "--set",
+            f"encoder={tmp_path / 'e'}",
+            "--set",
+            "epochs=1",
+            "--set",
+            "lstm_dim=8",
+            "--tag",
+            "t",
+        ]
+        run_script(f"experiments/{dataset}.py", data / "tiny", *places, *tiny, "--device", "cpu", *options)
+        return capsys.readouterr().out, sorted(tmp_path.glob("results/*/*/*.json"))
+
+    return experiment
+
+
+@pytest.mark.parametrize("dataset", DATASETS)
+def test_a_dataset_script_writes_a_result(experiment, dataset):
+    model = "mhgat" if dataset in ("gum", "germeval2014") else "triaffine"
+    table, (path,) = experiment(dataset, "--model", model, "--seeds", 3)
+    result = json.loads(path.read_text())
+    assert (result["seed"], result["config"]["model"], result["hardware"]["threads"]) == (3, model, 1)
+    assert result["scores"]["support"] == sum(len(record.entities) for record in sample()[20:40])
+    assert f"| {model} | 1 | {100 * result['scores']['f1']:.2f} |" in table
+
+
+def test_a_half_done_grid_goes_on_and_fills_tables_and_figures(experiment, tmp_path):
+    _, (first,) = experiment("genia", "--study", "sweeps", "--variants", "mhgat", "--seeds", 0)
+    written = first.stat().st_mtime_ns
+    table, paths = experiment("genia", "--study", "sweeps", "--variants", "mhgat", "heads-2", "--seeds", 0)
+    assert ([path.name for path in paths], first.stat().st_mtime_ns) == (
+        ["heads-2.0.json", first.name],
+        written,
+    )
+    assert "Bootstrap p" in table
+    setup, results = f"genia/{first.parent.name}", ["--results", tmp_path / "results"]
+    run_script("experiments/figures.py", setup, tmp_path, *results)
+    assert sorted(path.stem for path in tmp_path.glob("*.png")) == ["ablations", "heads", "sweeps"]
+    kinds = [f"{kind} {setup}:mhgat" for kind in ("scores", "cost", "strata")] + [
+        f"comparison {setup} fusions"
+    ]
+    (tmp_path / "page.md").write_text("".join(f"<!-- {kind} -->\nstale\n<!-- end -->\n" for kind in kinds))
+    run_script("experiments/report.py", tmp_path / "page.md", *results)
+    page = (tmp_path / "page.md").read_text("utf-8")
+    assert (page.count("|---|\n"), page.count("not run"), "stale" in page) == (4, 2, False)
+
+
+def test_every_variant_is_a_valid_and_distinct_config():
+    variants = imported("experiments/studies.py").VARIANTS
+    configs = {graphner.Config().updated(settings) for settings in variants.values()}
+    for config in configs:
+        config.check()
+    assert len(configs) == len(variants)
+
+
+def test_the_bootstrap_tells_a_steady_lead_from_luck():
+    def runs(right):
+        return [{"blocks": {"gold": "9 " * 40, "found": "9 " * 40, "right": right}}]
+
+    bootstrap = imported("experiments/results.py").paired_bootstrap
+    assert bootstrap(runs("6 " * 40), runs("5 " * 40)) == 0
+    assert bootstrap(runs("5 " * 40), runs("5 " * 40)) == 1
+    assert 0.5 < bootstrap(runs("9 1 " * 19 + "9 2"), runs("5 " * 40)) < 1
+
+
+@pytest.mark.parametrize("page", sorted((ROOT / "docs").glob("*.md")), ids=lambda page: page.name)
+def test_the_tables_in_the_docs_are_those_of_the_result_files(page):
+    assert imported("experiments/report.py").filled(page.read_text("utf-8")) == page.read_text("utf-8")
+
+
+@pytest.mark.english
+def test_the_benchmark(data, model_folder, tmp_path):
+    models = [f"tiny={model_folder(name)}" for name in TINY if name in ("triaffine", "mhgat")]
+    options = ["--fast", model_folder(), "--passes", 1, "--threads", 1, "--device", "cpu", "--no-commands"]
+    run_script("experiments/benchmark.py", data, *models, *options, "--out", tmp_path / "speed/cpu.json")
+    sections = json.loads((tmp_path / "speed/cpu.json").read_text())["sections"]
+    assert list(sections) == ["predict tiny", "one call", "lengths", "spancat", "files", "train"]
+    assert all(rate > 0 for rates in sections.values() for rate in rates.values())
+    page = imported("experiments/report.py").filled("<!-- speed train -->\n<!-- end -->", tmp_path)
+    assert "| bare encoder |" in page
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no getrusage")
+def test_a_command_is_measured_apart_from_its_parent():
+    measure = imported("experiments/benchmark.py").commands.measure
+    small, large = (measure("-c", f"b'x' * {size}", threads=1)["gigabytes"] for size in (1, 200_000_000))
+    assert (small, large - small) == pytest.approx((0.01, 0.2), abs=0.02)
+
+
+def test_the_treebank_check(capsys):
+    run_script("experiments/check_gum_graphs.py", Path(graphner.__file__).parent / "sample/test.jsonl")
+    assert capsys.readouterr().out.startswith("30 sentences agree")
