@@ -84,4 +84,8 @@ _study(
 )
 THREE_SEEDS.update(STUDIES["ingredients"])
 # "plain" is the default of release 0.1.0.
-_study("recipes", "triaffine", {"plain": {"join_pieces": 0, "companion": False, "agreement": 0}})
+_study(
+    "recipes",
+    "triaffine",
+    {"plain": {"join_pieces": 0, "companion": False, "embedding_lr_factor": 1, "agreement": 0}},
+)

@@ -97,6 +97,7 @@ class Config:
     seed: int = _within(0, 0, 2**32 - 1)
     batch_pieces: int = _within(900, 1)
     encoder_lr: float | None = _within(None, 0)
+    embedding_lr_factor: float = _within(0.2, 0)
     lr: float = _within(1.5e-3, 0)
     weight_decay: float = _within(0.01, 0)
     warmup: float = _within(0.06, 0, 1)

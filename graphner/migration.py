@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 # Format 1 has none of these settings. With these values, its models and its runs are what they were.
-_OFF_IN_FORMAT_1 = {"join_pieces": 0, "companion": False, "agreement": 0}
+_OFF_IN_FORMAT_1 = {"join_pieces": 0, "companion": False, "embedding_lr_factor": 1, "agreement": 0}
 
 
 def upgraded_settings(settings: Mapping[str, Any]) -> dict[str, Any]:

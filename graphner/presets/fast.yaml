@@ -2,6 +2,7 @@
 encoder_layers: 0
 companion: false
 encoder_lr: 1.0e-3
+embedding_lr_factor: 1
 lr: 2.5e-3
 lstm_dim: 128
 triaffine:

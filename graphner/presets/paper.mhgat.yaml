@@ -7,6 +7,7 @@ epochs: 30
 batch_pieces: 1280  # about 32 sentences
 word_shapes: false
 join_pieces: 0
+embedding_lr_factor: 1
 companion: false
 agreement: 0
 smoothing: 0

@@ -6,6 +6,7 @@ epochs: 35
 batch_pieces: 320  # about 8 sentences
 word_shapes: false
 join_pieces: 0
+embedding_lr_factor: 1
 companion: false
 agreement: 0
 smoothing: 0

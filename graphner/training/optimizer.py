@@ -75,6 +75,8 @@ class Stepper:
         groups: dict[tuple[float, float], list[Tensor]] = {}
         for name, parameter in self.parameters.items():
             lr = {"encoder": encoder_lr, "companion": _COMPANION_LR}.get(name.partition(".")[0], config.lr)
+            if parameter is self.embeddings.rows:
+                lr *= config.embedding_lr_factor
             groups.setdefault((lr, config.weight_decay * (parameter.dim() > 1)), []).append(parameter)
         return [
             {"params": each, "peak_lr": lr, "weight_decay": decay} for (lr, decay), each in groups.items()
