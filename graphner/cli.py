@@ -1,5 +1,6 @@
 """The command line. Commands import torch only if they need it."""
 
+import gc
 import json
 import os
 import sys
@@ -240,6 +241,7 @@ def _show(result: Mapping[str, Any], as_json: bool, print_table: Callable[[Mappi
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # at the default, a fifth of importing torch is spent on looking for garbage
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="graphner")

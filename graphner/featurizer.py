@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 import torch
+from torch.utils.data import Dataset
 from torch_geometric.data import Batch, HeteroData
 from torch_geometric.loader import DataLoader
 
@@ -75,7 +76,7 @@ class Featurizer:
 
     def loader(
         self,
-        graphs: Sequence[HeteroData],
+        graphs: Sequence[HeteroData] | Dataset[HeteroData],
         batches: Sequence[list[int]],
         *,
         workers: int = 0,

@@ -24,7 +24,7 @@ class Processes:
     def __init__(self, device: str) -> None:
         self.device = hardware.choose_device(device)
         self.count, self.index = 1, 0
-        if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        if "RANK" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1:
             from accelerate import PartialState
 
             state = PartialState(cpu=self.device.type == "cpu")

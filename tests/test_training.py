@@ -15,7 +15,7 @@ from graphner import GraphnerError
 from graphner.corpus import write
 from graphner.demo import run_demo
 from graphner.migration import upgraded_settings
-from graphner.training import loop
+from graphner.training import loop, training_graphs
 from graphner.training.examples import hold_out
 
 both_models = pytest.mark.parametrize("model", ["triaffine", "mhgat"])
@@ -37,9 +37,10 @@ def test_the_demo_finds_nested_entities_in_unseen_sentences(capsys):
 
 
 @both_models
-def test_the_seed_decides_the_weights(train_tiny, tmp_path, model):
+def test_the_seed_decides_the_weights(train_tiny, tmp_path, monkeypatch, model):
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):
         train_tiny(sample()[:12], tmp_path / name, model=model, seed=seed)
+        monkeypatch.setattr(training_graphs, "_KEPT", 5)  # graphs that are built again must be the same
     assert same_weights(tmp_path / "a", tmp_path / "b")
     assert not same_weights(tmp_path / "a", tmp_path / "c")
 

@@ -51,4 +51,15 @@ def all_commands(model: Path, sentences: list[Sentence], scratch: Path, threads:
         "import torch, PyG and transformers": ("-c", "import torch_geometric, transformers.modeling_utils"),
         **{f"predict, {name}": (*program, "predict", model, file) for name, file in files.items()},
     }
+    for times in (1, 10):
+        name = f"{times * len(sentences):,} sentences"
+        data = (
+            "--train",
+            files[name],
+            "--dev",
+            files[f"{len(sentences):,} sentences"],
+            "--out",
+            scratch / name,
+        )
+        commands[f"train, {name}"] = (*program, "train", *data, "--config", "fast", "--epochs", 1)
     return {name: measure(*arguments, threads=threads) for name, arguments in commands.items()}

@@ -15,6 +15,7 @@ from graphner.spelling import shape_id
 from graphner.stats import corpus_stats
 from graphner.training.examples import make_examples
 from graphner.training.optimizer import Stepper
+from graphner.training.training_graphs import TrainingGraphs
 from speed.race import Job
 
 
@@ -31,30 +32,29 @@ def predicting(recognizer: Recognizer, items: list, pipe: Callable[[list], Itera
     return job
 
 
-def _batches(recognizer: Recognizer, graphs: list, budget: int) -> Iterable:
-    sizes = [graph["piece"].num_nodes for graph in graphs]
-    return recognizer.featurizer.loader(graphs, budget_batches(sizes, budget))
-
-
 def building_graphs(recognizer: Recognizer, sentences: list[Sentence]) -> Job:
     def build(items: list[Sentence]) -> Iterable:
-        return _batches(recognizer, list(map(recognizer.featurizer, items)), CPU_BATCH_PIECES)
+        graphs = list(map(recognizer.featurizer, items))
+        sizes = [graph["piece"].num_nodes for graph in graphs]
+        return recognizer.featurizer.loader(graphs, budget_batches(sizes, CPU_BATCH_PIECES))
 
     return predicting(recognizer, sentences, build)
 
 
 def training(recognizer: Recognizer, sentences: list[Sentence]) -> Job:
     """It changes the model's weights."""
+    model, featurizer = recognizer.model, recognizer.featurizer
 
-    def labelled() -> list:
+    def labelled() -> TrainingGraphs:
         _forget_words(recognizer)
-        examples = make_examples(sentences, recognizer.model.schema)
-        return list(map(recognizer.featurizer.labelled, examples.sentences, examples.gold))
+        return TrainingGraphs(featurizer, make_examples(sentences, model.schema))
 
-    stepper = Stepper(recognizer.model, labelled(), Processes(str(recognizer.device)), steps=10_000)
+    stepper = Stepper(model, labelled().piece_ids, Processes(str(recognizer.device)), steps=10_000)
 
     def job() -> None:
-        for step, batch in enumerate(_batches(recognizer, labelled(), recognizer.model.config.batch_pieces)):
+        graphs = labelled()
+        batches = budget_batches(graphs.pieces, model.config.batch_pieces)
+        for step, batch in enumerate(featurizer.loader(graphs, batches)):
             stepper(batch, step)
 
     return job

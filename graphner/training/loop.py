@@ -20,6 +20,7 @@ from graphner.recognizer import Recognizer
 from graphner.records import Record
 from graphner.training.checkpoint import Checkpoint
 from graphner.training.optimizer import Stepper
+from graphner.training.training_graphs import TrainingGraphs
 from graphner.training.tuning import tune_decision
 
 _LOG_EVERY = 20
@@ -35,7 +36,7 @@ class Trainer:
     def __init__(
         self,
         recognizer: Recognizer,
-        graphs: Sequence[HeteroData],
+        graphs: TrainingGraphs,
         dev: Sequence[Record],
         out: Path,
         processes: Processes,
@@ -44,18 +45,21 @@ class Trainer:
         self.config, self.processes = recognizer.model.config, processes
         self.checkpoint = Checkpoint(out)
         # A small corpus gets smaller batches, and so more steps for the same work.
-        self.sizes = [graph["piece"].num_nodes for graph in graphs]
-        self.budget = min(self.config.batch_pieces, max(sum(self.sizes) // 25, 128))
+        self.budget = min(self.config.batch_pieces, max(sum(graphs.pieces) // 25, 128))
         self.steps_per_epoch = len(self._batches(0))
         self.epochs = self.config.epochs or default_epochs(self.steps_per_epoch)
-        self.stepper = Stepper(recognizer.model, graphs, processes, self.epochs * self.steps_per_epoch)
+        self.stepper = Stepper(
+            recognizer.model, graphs.piece_ids, processes, self.epochs * self.steps_per_epoch
+        )
         recognizer.precision = self.stepper.precision
         self.step = 0
         self.best_f1 = -1.0
         self._saved_at = time.monotonic()
 
     def _batches(self, epoch: int) -> list[list[int]]:
-        return budget_batches(self.sizes, self.budget, shuffle=random.Random(f"{self.config.seed}/{epoch}"))
+        return budget_batches(
+            self.graphs.pieces, self.budget, shuffle=random.Random(f"{self.config.seed}/{epoch}")
+        )
 
     def _own_batches(self, epoch: int, done: int) -> Iterator[tuple[HeteroData, float]]:
         """This process's part of each batch, and the weight that makes the parts' mean loss the batch's.
@@ -75,7 +79,7 @@ class Trainer:
             yield loaded, count * self._words(part) / self._words(batch)
 
     def _words(self, indices: list[int]) -> int:
-        return sum(self.graphs[index]["word"].num_nodes for index in indices)
+        return sum(self.graphs.words[index] for index in indices)
 
     def run(self) -> None:
         if self.checkpoint.has_state:

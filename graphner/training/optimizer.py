@@ -1,6 +1,5 @@
 """One optimisation step: AdamW with warm-up, linear decay and clipping, in one process or several."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -34,16 +33,13 @@ class _Loss(nn.Module):
 
 
 class Stepper:
-    def __init__(
-        self, model: SpanModel, graphs: Sequence[HeteroData], processes: Processes, steps: int
-    ) -> None:
+    def __init__(self, model: SpanModel, piece_ids: Tensor, processes: Processes, steps: int) -> None:
         self.model = model.to(processes.device)
         self.processes, self.total_steps = processes, steps
         self.precision = hardware.choose_precision(model.config.precision, processes.device)
         table = model.encoder.transformer.get_input_embeddings()
         padding = torch.tensor([getattr(model.encoder, "pad_id", 0)])
-        ids = torch.cat([padding, *(graph["piece"].input_id for graph in graphs)])
-        self.embeddings = CorpusRows(table, ids)
+        self.embeddings = CorpusRows(table, torch.cat([padding, piece_ids]))
         self.parameters = {
             name: self.embeddings.rows if parameter is table.weight else parameter
             for name, parameter in model.named_parameters()

@@ -20,6 +20,7 @@ from graphner.training.encoder_choice import choose_encoder
 from graphner.training.examples import fit_schema, hold_out, make_examples
 from graphner.training.loop import Trainer
 from graphner.training.parses import with_parses
+from graphner.training.training_graphs import TrainingGraphs
 
 Corpus = str | Path | Iterable[Record]
 
@@ -157,5 +158,5 @@ def _prepare(
         schema, examples.sentences, dev = with_parses(schema, examples.sentences, dev, config)
         torch.manual_seed(config.seed)  # whether a parser was loaded must not change the weights
     recognizer = Recognizer(build_model(config, schema, transformer).train(), tokenizer)
-    graphs = list(map(recognizer.featurizer.labelled, examples.sentences, examples.gold))
+    graphs = TrainingGraphs(recognizer.featurizer, examples)
     return Trainer(recognizer, graphs, dev, out, processes)
