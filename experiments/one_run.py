@@ -83,7 +83,8 @@ def perform(run: Run) -> None:
     train, dev, gold = _splits(run)
     resumed = (run.folder / "checkpoint/state.pt").exists()
     start = time.perf_counter()
-    recognizer = graphner.train(train, dev, out=run.folder, config=run.config, device=run.device, resume=True)
+    options = {"config": run.config, "device": run.device, "resume": resumed, "overwrite": not resumed}
+    recognizer = graphner.train(train, dev, out=run.folder, **options)
     seconds, device = time.perf_counter() - start, recognizer.device
     epochs = torch.load(run.folder / "checkpoint/state.pt", weights_only=True, mmap=True)["epochs"]
     cost = {

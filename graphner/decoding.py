@@ -9,8 +9,8 @@ import torch
 from torch_geometric.data import HeteroData
 
 from graphner.models import SpanScores
-from graphner.nesting import Span
-from graphner.records import Entities, Record, with_nesting
+from graphner.nesting import Span, nest
+from graphner.records import Entities, Record
 from graphner.schema import Schema
 
 # A class with a lower probability has no say in agreement, and only a very low threshold asks for it.
@@ -40,10 +40,14 @@ class Decision(NamedTuple):
         return _sigmoid(self.slope * log_odds(chance) + self.intercept)
 
     @property
+    def hopeless(self) -> float:
+        """A probability that is safely under the threshold."""
+        return _sigmoid((log_odds(self.threshold - 0.001) - self.intercept) / self.slope)
+
+    @property
     def least_chance(self) -> float:
         """The lowest probability that can matter."""
-        at_threshold = _sigmoid((log_odds(self.threshold) - self.intercept) / self.slope)
-        return min(UNLIKELY, max(0.9 * at_threshold, _LEAST_CHANCE))
+        return min(UNLIKELY, max(self.hopeless, _LEAST_CHANCE))
 
 
 def _sigmoid(value: float) -> float:
@@ -136,8 +140,11 @@ def without_crossing(found: Iterable[Candidate]) -> list[Candidate]:
 
 def accepted(best: Found, schema: Schema, decision: Decision) -> dict[Candidate, float]:
     """The candidates that become entities, with their scores. `best` is one record's `best_classes`."""
+    hopeless = decision.hopeless
     scores = {
-        each: round(decision.score(each.chance), 4) for each in best if each.boundary >= decision.boundary
+        each: round(decision.score(each.chance), 4)
+        for each in best
+        if each.chance >= hopeless and each.boundary >= decision.boundary
     }
     passing = [candidate for candidate, score in scores.items() if score >= decision.threshold]
     return {each: scores[each] for each in (passing if schema.crossing else without_crossing(passing))}
@@ -145,9 +152,13 @@ def accepted(best: Found, schema: Schema, decision: Decision) -> dict[Candidate,
 
 def decode(record: Record, best: Found, schema: Schema, decision: Decision) -> Entities:
     scores = accepted(best, schema, decision)
-    entities = [
-        record.entity(*best[candidate], label, score=scores[candidate])
+    rows = [
+        (best[candidate], label, scores[candidate])
         for candidate in sorted(scores, key=lambda candidate: (candidate.start, -candidate.end))
         for label in schema.label_sets[candidate.span_class - 1]
     ]
-    return Entities(with_nesting(record, entities), record)
+    entities = (
+        record.entity(*span, label, text=record.surface(*span), score=score, depth=depth, parent=parent)
+        for (span, label, score), (depth, parent) in zip(rows, nest([row[0] for row in rows]), strict=True)
+    )
+    return Entities(entities, record)

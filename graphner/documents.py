@@ -18,17 +18,21 @@ def size(record: Record) -> int:
 
 
 def documents(items: Iterable[Item], record_of: Callable[[Item], Record]) -> Iterator[list[Item]]:
-    """Runs of neighbours that have one doc_id. A record with none is a document by itself."""
+    """Runs of tokenised sentences that have one doc_id. Any other record is a document by itself.
+
+    Texts are never joined: files of one name in two folders have the same doc_id.
+    """
     document: list[Item] = []
     words = 0
     for item in items:
         record = record_of(item)
-        if document and record.doc_id != record_of(document[0]).doc_id:
+        name = record.doc_id if isinstance(record, Sentence) else None
+        if document and name != record_of(document[0]).doc_id:
             yield document
             document, words = [], 0
         document.append(item)
         words += size(record)
-        if record.doc_id is None or words >= LONGEST_DOCUMENT:
+        if name is None or words >= LONGEST_DOCUMENT:
             yield document
             document, words = [], 0
     if document:

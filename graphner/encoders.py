@@ -51,6 +51,8 @@ class PieceTokenizer:
         # Byte-level vocabularies need the space to see a word's start. Lone surrogates are not UTF-8.
         spaced = " " + word.encode(errors="replace").decode()
         pieces = self.backend.encode(spaced, add_special_tokens=False).ids or [self.unknown_id]
+        if len(pieces) == 1:
+            return pieces
         return [self.joined.get(run, run[0]) for run in cut_into_runs(pieces, self.joined)]
 
 

@@ -232,9 +232,9 @@ class Text(BaseRecord):
 Record = Sentence | Text
 
 
-def with_nesting(record: Record, entities: Sequence[Entity] | None = None) -> list[Entity]:
-    """The record's entities, or `entities` in it, with their text, depth and parent filled in."""
-    entities = record.entities if entities is None else entities
+def with_nesting(record: Record) -> list[Entity]:
+    """The record's entities, with their text, depth and parent filled in."""
+    entities = record.entities
     return [
         replace(
             entity, text=" ".join(record.surface(*part) for part in entity.parts), depth=depth, parent=parent

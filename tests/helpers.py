@@ -58,7 +58,7 @@ def untrained(encoder, settings=None, records=None):
     if config.needs_parse:
         schema, _, _ = with_parses(schema, records, [], config)
     torch.manual_seed(0)
-    transformer, tokenizer = fetch_encoder(str(encoder), layers=None, window=config.window)
+    transformer, tokenizer = fetch_encoder(str(encoder), layers=config.encoder_layers, window=config.window)
     return Recognizer(build_model(config, schema, transformer).eval(), tokenizer)
 
 

@@ -71,8 +71,8 @@ def test_a_document_scores_the_same_alone_and_among_others(ner, monkeypatch):
 
 def test_an_endless_document_is_cut(monkeypatch):
     monkeypatch.setattr(documents, "LONGEST_DOCUMENT", 9)
-    records = [sentence("a b", doc_id=0)] * 7 + [text("c", doc_id=1)] * 2 + [text("d")] * 2
-    assert list(map(len, documents.documents(records, lambda record: record))) == [3, 3, 1, 2, 1, 1]
+    records = [sentence("a b", doc_id=0)] * 7 + [text("c", doc_id=0)] * 2 + [sentence("d")] * 2
+    assert list(map(len, documents.documents(records, lambda record: record))) == [3, 3, 1, 1, 1, 1, 1]
 
 
 @pytest.mark.parametrize(("records", "expected"), [(1, 0.4), (10, 0.5)])

@@ -1,5 +1,6 @@
 """A whole training run, from corpus files to a model folder."""
 
+import gc
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -81,6 +82,7 @@ def train(
             raise GraphnerError(f"every process must see the same folder at {out}. Put it on a shared disk.")
         trainer.run()
     del trainer  # its optimiser state is three times the model
+    gc.collect()
     processes.wait()
     return load(out, device=str(processes.device))
 
