@@ -126,6 +126,8 @@ def _listed(lists: Path, known: Iterable[str]) -> dict[str, list[str]]:
                     raise GraphnerError(f"{path}:{number}: {name} is not in the corpus, or is listed twice.")
                 unused.remove(name)
                 names.append(name)
+        if not names:
+            raise GraphnerError(f"{path} lists no documents.")
     say_counts(lists, {"documents are in no list, and were left out": len(unused)})
     return splits
 

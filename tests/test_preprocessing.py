@@ -112,8 +112,9 @@ def test_ace(convert, tmp_path, dataset):
         (ace_files(shift=2), "9 mentions are not at their offsets"),
         ({"lists/dev.txt": "b.2\na.1\n"}, "dev.txt:2: a.1 is not in the corpus, or is listed twice"),
         ({"in/English/nw/timex2norm/a.1.apf.xml": "<a>\n<b></a>"}, "a.1.apf.xml:2: broken XML"),
+        ({"lists/test.txt": ""}, "test.txt lists no documents"),
     ],
-    ids=["offsets", "lists", "xml"],
+    ids=["offsets", "lists", "xml", "empty"],
 )
 def test_ace_mistakes(convert, tmp_path, changes, message):
     with pytest.raises(SystemExit, match=message):

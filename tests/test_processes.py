@@ -62,7 +62,7 @@ def test_two_processes_train_the_model_that_one_does(run, encoder, tmp_path, fre
     first, second = (load_file(tmp_path / name / "model.safetensors") for name in ("one", "two"))
     # Where a gradient is zero but for rounding, Adam steps in the direction of the rounding.
     differences = torch.cat([(first[name] - second[name]).flatten() for name in first]).abs()
-    assert differences.quantile(0.95) < 1e-5
+    assert differences.quantile(0.95) < 2e-4  # a weight moves by about 1e-2 in all
 
 
 def test_shared_prediction_loses_and_repeats_no_record(run, model_folder, tmp_path, free_port):

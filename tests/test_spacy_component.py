@@ -22,7 +22,7 @@ def test_it_fills_spans_in_batches_and_survives_to_disk(ner, model_folder, tmp_p
     assert nlp(TEXT).spans["sc"].attrs["depths"] == [0, 1, 2]
 
     calls, pipe = [], component.recognizer.pipe
-    monkeypatch.setattr(component.recognizer, "pipe", lambda items: calls.append(1) or pipe(items))
+    monkeypatch.setattr(component.recognizer, "pipe", lambda items, **_: calls.append(1) or pipe(items))
     assert list(map(spans, nlp.pipe([TEXT, "", TEXT]))) == [expected, [], expected]
     assert len(calls) == 1
 

@@ -51,10 +51,10 @@ from graphner import cli
 from graphner.training.optimizer import Stepper
 torch.set_num_threads(1)
 take_step = Stepper.__call__
-def step_or_die(self, batch, step):
+def step_or_die(self, batch, step, weight):
     if step == self.total_steps // 2:
         os.kill(os.getpid(), signal.SIGKILL)
-    return take_step(self, batch, step)
+    return take_step(self, batch, step, weight)
 Stepper.__call__ = step_or_die
 cli.main()
 """
