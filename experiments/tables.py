@@ -35,8 +35,8 @@ def _columns(root: Path, names: Sequence[str]) -> list[tuple[Setup, str, list[Re
 
 
 def _encoder(result: Result) -> str:
-    layers = result["config"]["encoder_layers"]
-    return result["config"]["encoder"].rpartition("/")[2] + ("" if layers is None else f", {layers} layers")
+    layers, names = result["config"]["encoder_layers"], {None: "", 0: ", embeddings only"}
+    return result["config"]["encoder"].rpartition("/")[2] + names.get(layers, f", {layers} layers")
 
 
 def scores(root: Path, *names: str) -> str:

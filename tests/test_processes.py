@@ -36,12 +36,20 @@ def accelerate(port, *arguments):
     return launch(ACCELERATE, f"--main_process_port={port}", *arguments)
 
 
-@pytest.mark.parametrize(("launcher", "model"), [(torchrun, "triaffine"), (accelerate, "mhgat")])
-def test_two_processes_train_the_model_that_one_does(run, encoder, tmp_path, free_port, launcher, model):
+@pytest.mark.parametrize(
+    ("launcher", "model", "settings"),
+    # With no layers, some of the encoder's parameters never get a gradient.
+    [(torchrun, "triaffine", {}), (accelerate, "mhgat", {"encoder_layers": 0})],
+)
+def test_two_processes_train_the_model_that_one_does(
+    run, encoder, tmp_path, free_port, launcher, model, settings
+):
     """The long sentence is a batch by itself, so one process has no part in that step."""
     long = replace(sentence("of " * 200, (0, 2, "ORG")), heads=[-1, *range(199)])
     graphner.write([*sample()[:25], long], tmp_path / "train.jsonl")
-    (tmp_path / "tiny.yaml").write_text(str(TINY | {"embedding_dropout": 0, "dropout": 0, "lr": 1e-3}))
+    (tmp_path / "tiny.yaml").write_text(
+        str(TINY | {"embedding_dropout": 0, "dropout": 0, "lr": 1e-3} | settings)
+    )
     options = [
         "train",
         "--train",

@@ -7,7 +7,7 @@ from tables import markdown
 
 
 def section(root: Path, *words: str) -> str:
-    """A race's rates, and their ratio to its fastest yardstick. The commands have seconds and memory."""
+    """A race's rates, and their ratio to the peer's or else the bare encoder's."""
     name = " ".join(words)
     runs = [json.loads(path.read_bytes()) for path in sorted(root.glob("speed/*.json"))]
     runs = [run for run in runs if name in run["sections"]]
@@ -37,7 +37,7 @@ def _rates(rates: dict[str, float]) -> dict[str, list[str]]:
     for name, rate in rates.items():
         name = name.partition(",")[0] if name.startswith(("bare encoder", "spancat")) else name
         best[name] = max(rate, best.get(name, 0))
-    yardstick = best.get("bare encoder") or best.get("spancat")
+    yardstick = best.get("GLiNER") or best.get("spancat") or best.get("bare encoder")
     return {
         name: [f"{rate:,.0f}", f"{rate / yardstick:.2f}" if yardstick else ""] for name, rate in best.items()
     }

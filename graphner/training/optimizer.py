@@ -89,7 +89,7 @@ class Stepper:
             group["lr"] = group["peak_lr"] * factor
         if not self.model.training:
             self.model.train()
-        batch = batch.to(device, non_blocking=True)
+        batch = batch.to(device, non_blocking=device.type == "cuda")
         with hardware.autocast(device, self.precision):
             losses = self.network(batch) * weight
         losses.sum().backward()
