@@ -81,12 +81,13 @@ def perform(run: Run) -> None:
     torch.set_num_threads(run.threads)
     commit = machine.commit()
     train, dev, gold = _splits(run)
-    resumed = (run.folder / "checkpoint/state.pt").exists()
+    state = run.folder / "checkpoint/state.pt"
+    resumed = state.exists()
     start = time.perf_counter()
     options = {"config": run.config, "device": run.device, "resume": resumed, "overwrite": not resumed}
     recognizer = graphner.train(train, dev, out=run.folder, **options)
     seconds, device = time.perf_counter() - start, recognizer.device
-    epochs = torch.load(run.folder / "checkpoint/state.pt", weights_only=True, mmap=True)["epochs"]
+    epochs = torch.load(state, weights_only=True, mmap=True)["epochs"]
     cost = {
         "parameters": sum(parameter.numel() for parameter in recognizer.model.parameters()),
         "epochs": epochs,
@@ -112,4 +113,4 @@ def perform(run: Run) -> None:
     with text_output(run.result) as stream:
         lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in result.items())
         stream.write("{\n" + ",\n".join(lines) + "\n}\n")
-    (run.folder / "checkpoint/state.pt").unlink()  # three times the model, for each run of a grid
+    state.unlink()  # three times the model, for each run of a grid

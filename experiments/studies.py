@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from graphner.config import MhgatConfig
+from graphner.migration import upgraded_settings
+
 Settings = dict[str, Any]
 
 VARIANTS: dict[str, Settings] = {"triaffine": {}, "mhgat": {"model": "mhgat"}}
@@ -57,12 +60,11 @@ SWEEPS = {
     "heads": (1, 2, 4, 8),
     "scale_heads": (1, 2, 4),
 }
-_DEFAULTS = {"dim": 128, "layers": 3, "heads": 4, "scale_heads": 2}
 
 
 def swept(**values: int) -> str:
     """The name of the MHGAT variant that has these values."""
-    changed = [f"{key}-{value}" for key, value in values.items() if value != _DEFAULTS[key]]
+    changed = [f"{key}-{value}" for key, value in values.items() if value != getattr(MhgatConfig, key)]
     return "+".join(changed) or "mhgat"
 
 
@@ -84,8 +86,4 @@ _study(
 )
 THREE_SEEDS.update(STUDIES["ingredients"])
 # "plain" is the default of release 0.1.0.
-_study(
-    "recipes",
-    "triaffine",
-    {"plain": {"join_pieces": 0, "companion": False, "embedding_lr_factor": 1, "agreement": 0}},
-)
+_study("recipes", "triaffine", {"plain": upgraded_settings({})})

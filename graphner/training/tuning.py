@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.linear_model import LogisticRegression
 
 from graphner.decoding import Decision, accepted, best_classes, log_odds
-from graphner.metrics import Tally, keys
+from graphner.metrics import Key, Tally, keys
 from graphner.recognizer import Recognizer
 from graphner.records import Record
 
@@ -38,17 +38,18 @@ class DevOutcomes:
         shares = COMPANION_SHARES if config.companion else (0.0,)
         agreements = AGREEMENTS if config.agreement is None else (config.agreement,)
         mixes = [Decision(_LOWEST, 0, share, agreement) for share, agreement in product(shares, agreements)]
-        self.support = sum(len(keys(record)) for record in dev)
+        self.support = 0
         self.seen: dict[Decision, Outcomes] = {
             mix._replace(boundary=boundary): [] for mix, boundary in product(mixes, boundaries)
         }
         for document in recognizer.candidates(dev, mixes[0]):
             golds = [keys(record) for record, _ in document]
+            self.support += sum(map(len, golds))
             for mix in mixes:
                 for gold, best in zip(golds, best_classes(document, mix), strict=True):
                     for each in (mix._replace(boundary=boundary) for boundary in boundaries):
                         self.seen[each] += [
-                            (score, (*best[candidate], label, ()) in gold)
+                            (score, Key(*best[candidate], label) in gold)
                             for candidate, score in accepted(best, schema, each).items()
                             for label in schema.label_sets[candidate.span_class - 1]
                         ]
