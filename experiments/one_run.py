@@ -62,7 +62,6 @@ def _dev_f1(recognizer: graphner.Recognizer, dev: list[Record]) -> dict[str, flo
     """The best F1 on dev data, and the best without each ingredient that acts only in decoding."""
     f1 = DevOutcomes(recognizer, dev).f1_of_each()
     left_out = {"whole": (), "no-companion": ("companion",), "no-agreement": ("agreement",)}
-    left_out["neither"] = ("companion", "agreement")
     return {
         name: max(
             (value for way, value in f1.items() if not any(getattr(way, f) for f in fields)), default=0.0

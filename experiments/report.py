@@ -19,7 +19,7 @@ KINDS = {
     "cost": tables.cost,
     "strata": tables.strata,
     "reliability": tables.reliability,
-    "decoding": tables.decoding,
+    "ingredients": tables.ingredients,
     "comparison": lambda root, setup, study: tables.comparison(Setup(setup, root), study),
     "speed": speed_tables.section,
 }

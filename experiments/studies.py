@@ -79,6 +79,7 @@ _study(
     "triaffine",
     {
         "no-joined-pieces": {"join_pieces": 0},
+        "no-slow-embeddings": {"embedding_lr_factor": 1},
         "no-smoothing": {"smoothing": 0},
         "no-word-shapes": {"word_shapes": False},
         "with-syntax": {"triaffine.syntax": True},

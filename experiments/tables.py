@@ -11,6 +11,8 @@ from studies import STUDIES
 
 PUBLISHED = yaml.safe_load((Path(__file__).parent / "published.yaml").read_bytes())
 NOT_RUN = "not run"
+# These need no run of their own: each result has its dev F1 without them.
+_IN_DECODING = ("no-companion", "no-agreement")
 
 
 def markdown(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -113,18 +115,29 @@ def reliability(root: Path, name: str) -> str:
     return markdown(("Mean score", "Share that are right", "Entities"), rows) if rows else "Not run."
 
 
-def decoding(root: Path, *names: str) -> str:
-    """What the companion and agreement add on dev data. Each change is within one trained model."""
+def _with_and_without(setup: Setup, variant: str) -> list[tuple[float, float]]:
+    """For each seed that both sides have, the F1 with the variant's ingredient and without it."""
+    bases = {result["seed"]: result for result in setup.results("triaffine")}
+    if variant in _IN_DECODING:
+        return [(100 * base["dev_f1"]["whole"], 100 * base["dev_f1"][variant]) for base in bases.values()]
+    pairs = [(bases[other["seed"]], other) for other in setup.results(variant) if other["seed"] in bases]
+    order = -1 if variant.startswith("with-") else 1
+    return [(first, second) for first, second in (percentages(pair[::order], "f1") for pair in pairs)]
+
+
+def ingredients(root: Path, *names: str) -> str:
+    """Each variant against its setup's `triaffine`, seed by seed."""
     rows = []
-    for setup, variant, results in _columns(root, names):
-        f1 = [result["dev_f1"] for result in results]
-        changes = (
-            spread([100 * (each[name] - each["whole"]) for each in f1])
-            for name in ("no-companion", "no-agreement", "neither")
-        )
-        figures = [len(f1), spread([100 * each["whole"] for each in f1]), *changes] if f1 else ["", NOT_RUN]
-        rows.append([setup.name, variant, *figures])
-    return markdown(("Setup", "Variant", "Seeds", "Dev F1", "No companion", "No agreement", "Neither"), rows)
+    for setup, variant, _ in _columns(root, names):
+        pairs = _with_and_without(setup, variant)
+        name = variant.partition("-")[2].replace("-", " ").capitalize()
+        row = [name, setup.name + ", on dev" * (variant in _IN_DECODING)]
+        if not pairs:
+            rows.append([*row, "", NOT_RUN])
+            continue
+        adds = spread([first - second for first, second in pairs])
+        rows.append([*row, len(pairs), *map(spread, zip(*pairs, strict=True)), adds])
+    return markdown(("Ingredient", "Setup", "Seeds", "F1 with", "F1 without", "Adds"), rows)
 
 
 def comparison(setup: Setup, study: str, variants: Sequence[str] | None = None) -> str:

@@ -92,6 +92,23 @@ def test_the_bootstrap_tells_a_steady_lead_from_luck():
     assert 0.5 < bootstrap(runs("9 1 " * 19 + "9 2"), runs("5 " * 40)) < 1
 
 
+def test_an_ingredient_is_measured_on_the_seeds_that_both_sides_have(tmp_path):
+    runs = {"triaffine": (0.5, 0.6, 0.9), "no-smoothing": (0.49, 0.57), "with-syntax": (0.48,)}
+    (tmp_path / "d/c").mkdir(parents=True)
+    for variant, by_seed in runs.items():
+        for seed, f1 in enumerate(by_seed):
+            result = {"seed": seed, "scores": {"f1": f1}, "dev_f1": {"whole": 0.7, "no-agreement": 0.69}}
+            (tmp_path / f"d/c/{variant}.{seed}.json").write_text(json.dumps(result))
+    names = ["no-smoothing", "with-syntax", "no-agreement", "no-word-shapes"]
+    table = imported("experiments/tables.py").ingredients(tmp_path, *(f"d/c:{name}" for name in names))
+    assert table.splitlines()[2:] == [
+        "| Smoothing | d/c | 2 | 55.00 ± 7.07 | 53.00 ± 5.66 | 2.00 ± 1.41 |",
+        "| Syntax | d/c | 1 | 48.00 | 50.00 | -2.00 |",
+        "| Agreement | d/c, on dev | 3 | 70.00 ± 0.00 | 69.00 ± 0.00 | 1.00 ± 0.00 |",
+        "| Word shapes | d/c |  | not run |  |  |",
+    ]
+
+
 @pytest.mark.parametrize("page", sorted((ROOT / "docs").glob("*.md")), ids=lambda page: page.name)
 def test_the_tables_in_the_docs_are_those_of_the_result_files(page):
     assert imported("experiments/report.py").filled(page.read_text("utf-8")) == page.read_text("utf-8")

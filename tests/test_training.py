@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -149,6 +150,13 @@ def test_the_best_epoch_is_kept(train_tiny, tmp_path, monkeypatch):
     assert [torch.equal(ner.model.biaffine.weight, weight) for weight in by_epoch] == [False, True, False]
     log = EventAccumulator(str(tmp_path / "logs")).Reload()
     assert [event.value for event in log.Scalars("dev/f1")] == pytest.approx([0.2, 0.9, 0.5])
+
+
+@pytest.mark.parametrize(("copies", "scored"), [(1, [1, 2, 3, 4, 5]), (3, [2, 5]), (9, [5])])
+def test_large_dev_data_is_scored_seldom_and_always_at_the_end(train_tiny, tmp_path, capsys, copies, scored):
+    records = sample()[:3]
+    train_tiny(records, tmp_path, records * copies, epochs=5)
+    assert re.findall(r"Epoch (\d)/5: .*dev F1", capsys.readouterr().err) == [*map(str, scored)]
 
 
 def test_whole_documents_are_held_out_and_no_label_is_lost():

@@ -32,6 +32,12 @@ def default_epochs(steps_per_epoch: int) -> int:
     return min(max(4, math.ceil(500 / steps_per_epoch)), 60)
 
 
+def epochs_between_scores(train: Sequence[Record], dev: Sequence[Record]) -> int:
+    """One, unless dev data is so much the larger that scoring it would take longer than training."""
+    trained, scored = (sum(len(record.whole_surface) for record in split) for split in (train, dev))
+    return max(scored // max(trained, 1), 1)
+
+
 class Trainer:
     def __init__(
         self,
@@ -40,9 +46,11 @@ class Trainer:
         dev: Sequence[Record],
         out: Path,
         processes: Processes,
+        *,
+        score_every: int,
     ) -> None:
         self.recognizer, self.graphs, self.dev, self.out = recognizer, graphs, dev, out
-        self.config, self.processes = recognizer.model.config, processes
+        self.config, self.processes, self.score_every = recognizer.model.config, processes, score_every
         self.checkpoint = Checkpoint(out)
         # A small corpus gets smaller batches, and so more steps for the same work.
         self.budget = min(self.config.batch_pieces, max(sum(graphs.pieces) // 25, 128))
@@ -121,20 +129,25 @@ class Trainer:
     def _end_epoch(self, epoch: int, loss: float, log: SummaryWriter) -> None:
         summary = f"Epoch {epoch}/{self.epochs}: loss {loss:.4f}"
         log.add_scalar("train/epoch_loss", loss, self.step)
-        scores = tune_decision(self.recognizer, self.dev)  # with no dev data, it sets the defaults
-        if self.dev:
-            for name in ("precision", "recall", "f1"):
-                log.add_scalar(f"dev/{name}", scores[name], self.step)
-            summary += (
-                f", dev F1 {100 * scores['f1']:.2f} at threshold {self.recognizer.decision.threshold:.2f}"
-            )
-        if scores["f1"] >= self.best_f1:
-            self.best_f1 = scores["f1"]
-            self.recognizer.save(self.out)
-            summary += ", saved"
+        if (self.epochs - epoch) % self.score_every == 0:
+            summary += self._keep_if_best(log)
         self._save_checkpoint()
         log.flush()
         say(summary)
+
+    def _keep_if_best(self, log: SummaryWriter) -> str:
+        """Returns what the epoch's summary says about it."""
+        scores = tune_decision(self.recognizer, self.dev)  # with no dev data, it sets the defaults
+        said = ""
+        if self.dev:
+            for name in ("precision", "recall", "f1"):
+                log.add_scalar(f"dev/{name}", scores[name], self.step)
+            said = f", dev F1 {100 * scores['f1']:.2f} at threshold {self.recognizer.decision.threshold:.2f}"
+        if scores["f1"] < self.best_f1:
+            return said
+        self.best_f1 = scores["f1"]
+        self.recognizer.save(self.out)
+        return f"{said}, saved"
 
     def _checkpoint_due(self) -> bool:
         return time.monotonic() - self._saved_at >= 60 * self.config.checkpoint_minutes

@@ -19,7 +19,7 @@ from graphner.records import Record
 from graphner.training.checkpoint import Checkpoint, fingerprint
 from graphner.training.encoder_choice import choose_encoder
 from graphner.training.examples import fit_schema, hold_out, make_examples
-from graphner.training.loop import Trainer
+from graphner.training.loop import Trainer, epochs_between_scores
 from graphner.training.parses import with_parses
 from graphner.training.training_graphs import TrainingGraphs
 
@@ -161,4 +161,4 @@ def _prepare(
         torch.manual_seed(config.seed)  # whether a parser was loaded must not change the weights
     recognizer = Recognizer(build_model(config, schema, transformer).train(), tokenizer)
     graphs = TrainingGraphs(recognizer.featurizer, examples)
-    return Trainer(recognizer, graphs, dev, out, processes)
+    return Trainer(recognizer, graphs, dev, out, processes, score_every=epochs_between_scores(train, dev))
