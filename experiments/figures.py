@@ -6,16 +6,24 @@ python experiments/figures.py genia/fast OUT_DIR
 import argparse
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from results import RESULTS, Setup, percentages
+from results import RESULTS, Setup, percentages, seed_margin
 from studies import STUDIES, SWEEPS, swept
+
+_NOISE: dict[str, Any] = {"color": "0.9", "zorder": 0, "label": "seed noise"}
 
 
 def _f1(setup: Setup, variant: str) -> float:
     """NaN, which is drawn as a gap, if the variant has not been run."""
     return fmean(percentages(setup.results(variant), "f1") or [np.nan])
+
+
+def _margin(setup: Setup) -> float | None:
+    """How far one seed of a variant may lie from the whole model by chance."""
+    return seed_margin(setup.of_each_variant(), 1, len(setup.results("mhgat")))
 
 
 def ablations(setup: Setup) -> Figure:
@@ -26,6 +34,9 @@ def ablations(setup: Setup) -> Figure:
         name + " (not run)" * bool(np.isnan(change)) for name, change in zip(variants, changes, strict=True)
     ]
     axes.barh(names, np.nan_to_num(changes))
+    if margin := _margin(setup):
+        axes.axvspan(-margin, margin, **_NOISE)
+        axes.legend()
     axes.invert_yaxis()
     axes.set(xlabel="F1, against the whole model", title=setup.name)
     return figure
@@ -33,9 +44,14 @@ def ablations(setup: Setup) -> Figure:
 
 def sweeps(setup: Setup) -> Figure:
     figure = Figure(figsize=(12, 3), layout="constrained")
+    base, margin = _f1(setup, "mhgat"), _margin(setup)
     for axes, (key, values) in zip(figure.subplots(1, len(SWEEPS), sharey=True), SWEEPS.items(), strict=True):
         axes.plot(values, [_f1(setup, swept(**{key: value})) for value in values], marker="o")
         axes.set(xlabel=f"mhgat.{key}", xticks=values)
+        if margin:
+            axes.axhspan(base - margin, base + margin, **_NOISE)
+    if margin:
+        axes.legend()
     figure.supylabel("F1")
     figure.suptitle(setup.name)
     return figure

@@ -26,12 +26,21 @@ class Setup:
     def dataset(self) -> str:
         return self.name.partition("/")[0]
 
+    @property
+    def is_whole_benchmark(self) -> bool:
+        """Whether it trains on all the records and is scored on test, as the papers' runs are."""
+        return not any(part in ("dev", "held-out") or part.isdigit() for part in self.name.split(","))
+
     def file(self, variant: str, seed: int | str) -> Path:
         return self.root / self.name / f"{variant}.{seed}.json"
 
     def results(self, variant: str) -> list[Result]:
         pattern = self.file(variant, "*")
         return [json.loads(path.read_bytes()) for path in sorted(pattern.parent.glob(pattern.name))]
+
+    def of_each_variant(self) -> list[list[Result]]:
+        variants = {path.name.rsplit(".", 2)[0] for path in (self.root / self.name).glob("*.json")}
+        return [self.results(variant) for variant in sorted(variants)]
 
 
 def percentages(results: Iterable[Result], *path: str) -> list[float]:
@@ -43,18 +52,22 @@ def dig(nested: Any, path: Sequence[str]) -> Any:
     return dig(nested[path[0]], path[1:]) if path else nested
 
 
-def seed_noise(groups: Iterable[Sequence[Result]]) -> float | None:
-    """The standard deviation of F1 between seeds, pooled over the variants that have several."""
+def seed_margin(groups: Iterable[Sequence[Result]], *seeds: int) -> float | None:
+    """Twice the standard error that seeds alone give a difference in F1 between means of so many `seeds`.
+
+    The variance is pooled over the `groups` that have several.
+    """
     several = [percentages(group, "f1") for group in groups if len(group) > 1]
     if not several:
         return None
-    return math.sqrt(fmean(map(variance, several), [len(scores) - 1 for scores in several]))
+    pooled = fmean(map(variance, several), [len(scores) - 1 for scores in several])
+    return 2 * math.sqrt(pooled * sum(1 / count for count in seeds))
 
 
 def paired_bootstrap(first: Sequence[Result], second: Sequence[Result], draws: int = 10_000) -> float:
     """The two-sided p-value of their difference in F1, with the same blocks of records drawn for both.
 
-    It measures the luck of the scored sample. The luck of the seeds is `seed_noise`.
+    It measures the luck of the scored sample. The luck of the seeds is `seed_margin`.
     """
     sides = [
         sum(

@@ -1,12 +1,11 @@
 """Markdown tables from result files. A column is a variant of a setup, written "genia/cpu:mhgat"."""
 
-import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 
 import yaml
-from results import Result, Setup, dig, paired_bootstrap, percentages, seed_noise
+from results import Result, Setup, dig, paired_bootstrap, percentages, seed_margin
 from studies import STUDIES
 
 PUBLISHED = yaml.safe_load((Path(__file__).parent / "published.yaml").read_bytes())
@@ -28,7 +27,7 @@ def spread(values: Sequence[float], digits: int = 2) -> str:
 
 
 def _published(setup: Setup, variant: str) -> object:
-    return PUBLISHED["f1"].get(setup.dataset, {}).get(variant, "")
+    return PUBLISHED["f1"].get(setup.dataset, {}).get(variant, "") if setup.is_whole_benchmark else ""
 
 
 def _columns(root: Path, names: Sequence[str]) -> list[tuple[Setup, str, list[Result]]]:
@@ -44,14 +43,16 @@ def _encoder(result: Result) -> str:
 def scores(root: Path, *names: str) -> str:
     rows = []
     for setup, variant, results in _columns(root, names):
+        paper = _published(setup, variant)
         if not results:
-            rows.append([setup.name, variant, "", "", "", "", NOT_RUN, _published(setup, variant)])
+            rows.append([setup.name, variant, *[""] * 5, NOT_RUN, paper])
             continue
-        means = [f"{fmean(percentages(results, name)):.2f}" for name in ("precision", "recall")]
-        paper = _published(setup, variant) if results[0]["scored_on"] == "test" else ""
-        f1 = spread(percentages(results, "f1"))
-        rows.append([setup.name, variant, _encoder(results[0]), len(results), *means, f1, paper])
-    return markdown(("Setup", "Variant", "Encoder", "Seeds", "Precision", "Recall", "F1", "Paper's F1"), rows)
+        dev = fmean(100 * result["dev_f1"]["whole"] for result in results)
+        means = [dev, *(fmean(percentages(results, name)) for name in ("precision", "recall"))]
+        figures = [*(f"{mean:.2f}" for mean in means), spread(percentages(results, "f1"))]
+        rows.append([setup.name, variant, _encoder(results[0]), len(results), *figures, paper])
+    headers = ("Setup", "Variant", "Encoder", "Seeds", "Dev F1", "Precision", "Recall", "F1", "Paper's F1")
+    return markdown(headers, rows)
 
 
 def cost(root: Path, *names: str) -> str:
@@ -141,20 +142,18 @@ def ingredients(root: Path, *names: str) -> str:
 
 
 def comparison(setup: Setup, study: str, variants: Sequence[str] | None = None) -> str:
-    """A change is beyond the noise if it is over twice the standard error that seeds alone would give it."""
     base_name = STUDIES[study][0]
     groups = {variant: setup.results(variant) for variant in (base_name, *(variants or STUDIES[study]))}
-    base, noise = groups[base_name], seed_noise(groups.values())
-    on_test = all(result["scored_on"] == "test" for results in groups.values() for result in results)
+    base = groups[base_name]
     rows = []
     for variant, results in groups.items():
         f1, against_base = percentages(results, "f1"), ["", "", ""]
         if results and base and variant != base_name:
             change = fmean(f1) - fmean(percentages(base, "f1"))
-            error = noise and noise * math.sqrt(1 / len(results) + 1 / len(base))
-            beyond = "" if error is None else "yes" if abs(change) > 2 * error else "no"
+            margin = seed_margin(setup.of_each_variant(), len(results), len(base))
+            beyond = "" if margin is None else "yes" if abs(change) > margin else "no"
             against_base = [f"{change:+.2f}", beyond, f"{paired_bootstrap(results, base):.3f}"]
-        paper = _published(setup, variant) if on_test else ""
+        paper = _published(setup, variant)
         rows.append([variant, len(results) or "", spread(f1) if results else NOT_RUN, *against_base, paper])
     return markdown(
         ("Variant", "Seeds", "F1", "Change", "Beyond seed noise", "Bootstrap p", "Paper's F1"), rows

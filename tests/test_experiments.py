@@ -92,6 +92,18 @@ def test_the_bootstrap_tells_a_steady_lead_from_luck():
     assert 0.5 < bootstrap(runs("9 1 " * 19 + "9 2"), runs("5 " * 40)) < 1
 
 
+def test_seed_noise_is_pooled_over_the_variants_that_have_several_seeds():
+    groups = [[{"scores": {"f1": f1}} for f1 in group] for group in ((0.5, 0.52, 0.54), (0.1, 0.14), (0.9,))]
+    margin = imported("experiments/results.py").seed_margin
+    assert margin(groups, 1, 3) == pytest.approx(2 * ((2 * 4 + 8) / 3 * (1 + 1 / 3)) ** 0.5)
+    assert margin(groups[2:], 1, 1) is None
+
+
+@pytest.mark.parametrize(("setup", "shown"), [("cpu,lr=1", True), ("cpu,500", False), ("fast,dev", False)])
+def test_the_papers_figure_stands_only_beside_a_whole_benchmark(tmp_path, setup, shown):
+    assert ("80.9" in imported("experiments/tables.py").scores(tmp_path, f"genia/{setup}:triaffine")) == shown
+
+
 def test_an_ingredient_is_measured_on_the_seeds_that_both_sides_have(tmp_path):
     runs = {"triaffine": (0.5, 0.6, 0.9), "no-smoothing": (0.49, 0.57), "with-syntax": (0.48,)}
     (tmp_path / "d/c").mkdir(parents=True)

@@ -1,4 +1,4 @@
-# A base-size encoder for the corpus's language, which costs about eight times as much as the default.
+# A base-size encoder for the corpus's language, with about eight times the default's arithmetic.
 encoder_size: base
 lstm_dim: 384
 triaffine:
