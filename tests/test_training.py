@@ -152,8 +152,8 @@ def test_the_best_epoch_is_kept(train_tiny, tmp_path, monkeypatch):
     assert [event.value for event in log.Scalars("dev/f1")] == pytest.approx([0.2, 0.9, 0.5])
 
 
-@pytest.mark.parametrize(("copies", "scored"), [(1, [1, 2, 3, 4, 5]), (3, [2, 5]), (9, [5])])
-def test_large_dev_data_is_scored_seldom_and_always_at_the_end(train_tiny, tmp_path, capsys, copies, scored):
+@pytest.mark.parametrize(("copies", "scored"), [(1, [1, 2, 3, 4, 5]), (3, [1, 2, 5]), (9, [1, 5])])
+def test_large_dev_data_is_scored_seldom_but_at_both_ends(train_tiny, tmp_path, capsys, copies, scored):
     records = sample()[:3]
     train_tiny(records, tmp_path, records * copies, epochs=5)
     assert re.findall(r"Epoch (\d)/5: .*dev F1", capsys.readouterr().err) == [*map(str, scored)]

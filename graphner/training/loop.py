@@ -33,7 +33,7 @@ def default_epochs(steps_per_epoch: int) -> int:
 
 
 def epochs_between_scores(train: Sequence[Record], dev: Sequence[Record]) -> int:
-    """One, unless dev data is so much the larger that scoring it would take longer than training."""
+    """Dev data that is much larger than the training data would otherwise take most of a run's time."""
     trained, scored = (sum(len(record.whole_surface) for record in split) for split in (train, dev))
     return max(scored // max(trained, 1), 1)
 
@@ -129,7 +129,8 @@ class Trainer:
     def _end_epoch(self, epoch: int, loss: float, log: SummaryWriter) -> None:
         summary = f"Epoch {epoch}/{self.epochs}: loss {loss:.4f}"
         log.add_scalar("train/epoch_loss", loss, self.step)
-        if (self.epochs - epoch) % self.score_every == 0:
+        # The first epoch is always saved, so a run that is stopped later leaves a model of its own.
+        if epoch == 1 or (self.epochs - epoch) % self.score_every == 0:
             summary += self._keep_if_best(log)
         self._save_checkpoint()
         log.flush()
