@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch_geometric.utils import scatter
 
 from graphner.nn.basic import Dropout
+from graphner.nn.encoder_attention import fast_attention
 
 # Bounds the encoder's working memory when one sentence has very many windows.
 _PIECES_AT_ONCE = 16_384
@@ -34,10 +35,11 @@ class PieceEncoder(nn.Module):
         real = torch.arange(longest, device=input_ids.device) < window_lengths.unsqueeze(1)
         rows = input_ids.new_full(real.shape, self.pad_id).masked_scatter(real, input_ids)
         step = max(_PIECES_AT_ONCE // longest, 1)
-        states = [
-            self.transformer(input_ids=ids, attention_mask=mask.long()).last_hidden_state
-            for ids, mask in zip(rows.split(step), real.split(step), strict=True)
-        ]
+        with fast_attention(input_ids.device):
+            states = [
+                self.transformer(input_ids=ids, attention_mask=mask.long()).last_hidden_state
+                for ids, mask in zip(rows.split(step), real.split(step), strict=True)
+            ]
         slots = torch.nonzero_static(real.flatten(), size=len(input_ids)).squeeze(1)
         pieces = torch.cat(states).flatten(0, 1).index_select(0, slots[piece_to_word[0]])
         return scatter(pieces, piece_to_word[1], dim_size=words, reduce="max")
