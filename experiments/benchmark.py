@@ -3,7 +3,7 @@
     python experiments/benchmark.py DATA genia=runs/triaffine genia=runs/mhgat gum=runs/gum --fast runs/fast
 
 Each CORPUS=MODEL times that model on DATA/CORPUS/test.jsonl, which must be tokenised. The first is timed
-in every other way too. docs/speed.md describes the method.
+in every other way too. A GPU times only the models themselves. docs/speed.md describes the method.
 """
 
 import argparse
@@ -28,6 +28,7 @@ from graphner.recognizer import Recognizer
 Sections = Iterator[tuple[str, dict]]
 
 _SHORT, _LONG = 40, 400
+_GPU_BATCH = 384  # sentences, which is about as many pieces as graphner takes at once
 
 
 class Corpus:
@@ -49,7 +50,7 @@ class Corpus:
 
     def predicting(self, *, every_interface: bool) -> Sections:
         sentences, first = self.sentences, _name(self.first)
-        contest = self.bare.jobs(sentences)
+        contest = self.bare.jobs(sentences, batch_size=32 if self.first.device.type == "cpu" else _GPU_BATCH)
         for name, model in self.models.items():
             contest[name] = jobs.predicting(model, sentences)
             if every_interface and name == first:
@@ -63,15 +64,16 @@ class Corpus:
             contest["parse"] = jobs.parsing(self.parser, sentences)
         yield f"predict {self.name}", self.race(contest, len(sentences))
 
-    def small_and_long(self) -> Sections:
+    def one_call(self) -> Sections:
         few = _spread(self.sentences, len(self.sentences) // 10)
         contest = self.bare.jobs(few, batch_size=1)
         for name, model in self.models.items():
             contest[name] = jobs.predicting(model, few, partial(map, model.predict))
         yield "one call", self.race(contest, len(few))
-        words = [token for sentence in self.whole for token in sentence.tokens][
-            : _LONG * max(len(few) // 5, 1)
-        ]
+
+    def lengths(self) -> Sections:
+        words = [token for sentence in self.whole for token in sentence.tokens]
+        words = words[: _LONG * max(len(self.sentences) // 50, 1)]
         contest = {
             f"{name}, {length} words": jobs.in_sentences_of(length, model, words)
             for name, model in self.models.items()
@@ -100,6 +102,15 @@ class Corpus:
                 }
                 yield "gliner", self.race(contest, len(few))
 
+    def files_and_commands(self) -> Sections:
+        options = self.options
+        with tempfile.TemporaryDirectory() as name:
+            scratch = Path(name)
+            yield "files", self.race(jobs.without_a_model(self.whole, scratch), len(self.whole))
+            if not options.no_commands:
+                model = options.fast or self.folder
+                yield "commands", commands.all_commands(model, self.whole, scratch, options.threads)
+
     def training(self) -> Sections:
         sentences = _spread(self.sentences, len(self.sentences) // 2)
         contest = self.bare.jobs(sentences, train=True)
@@ -123,19 +134,15 @@ def sections(options: argparse.Namespace) -> Sections:
         folders.setdefault(name, []).append(Path(folder))
     corpora = (Corpus(name, each, options) for name, each in folders.items())
     first = next(corpora)
-    yield from first.predicting(every_interface=True)
-    yield from first.small_and_long()
-    yield from first.against_peers()
+    on_cpu = first.first.device.type == "cpu"
+    yield from first.predicting(every_interface=on_cpu)
+    yield from first.one_call()
     for corpus in corpora:
         yield from corpus.predicting(every_interface=False)
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        yield "files", first.race(jobs.without_a_model(first.whole, scratch), len(first.whole))
-        if not options.no_commands:
-            yield (
-                "commands",
-                commands.all_commands(options.fast or first.folder, first.whole, scratch, options.threads),
-            )
+    if on_cpu:
+        yield from first.lengths()
+        yield from first.against_peers()
+        yield from first.files_and_commands()
     yield from first.training()
 
 

@@ -1,5 +1,6 @@
 """Where a figure was measured."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -20,7 +21,9 @@ def describe(device: torch.device) -> dict[str, object]:
 
 
 def commit() -> str | None:
-    """With "-dirty" if tracked files have changed, and None outside a clone."""
+    """With "-dirty" if tracked files have changed, and None without git or outside a clone."""
+    if not shutil.which("git"):
+        return None
     command = ["git", "describe", "--always", "--dirty"]
     return (
         subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True).stdout.strip()

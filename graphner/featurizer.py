@@ -79,12 +79,9 @@ class Featurizer:
         graphs: Sequence[HeteroData] | Dataset[HeteroData],
         batches: Sequence[list[int]],
         *,
-        workers: int = 0,
         pin: bool = False,
     ) -> DataLoader:
         """One batch for each list of indices."""
-        loader = DataLoader(
-            graphs, batch_sampler=batches, generator=torch.Generator(), num_workers=workers, pin_memory=pin
-        )
+        loader = DataLoader(graphs, batch_sampler=batches, generator=torch.Generator(), pin_memory=pin)
         loader.collate_fn = self.batch
         return loader

@@ -10,6 +10,7 @@ import torch
 from helpers import batch_of, sample, sentence, untrained
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from graphner import hardware
 from graphner.parsing.parser import Parser
 from graphner.records import Sentence
 
@@ -192,3 +193,41 @@ def test_bf16_is_close_to_fp32(encoder, model, device):
     ner.model.to(device)
     ner.precision = "bf16"
     torch.testing.assert_close(ner.scores(batch).logits.cpu(), exact, atol=0.2, rtol=0.05)
+
+
+class AttentionTypes(TorchDispatchMode):
+    seen = frozenset()
+
+    def __torch_dispatch__(self, function, types, arguments=(), keywords=None):
+        if "scaled_dot_product" in function.name():
+            self.seen |= {arguments[0].dtype}
+        return function(*arguments, **keywords or {})
+
+
+@pytest.mark.parametrize(("trains", "expected"), [(True, torch.float32), (False, torch.bfloat16)])
+def test_a_cpu_trains_the_encoders_attention_in_fp32(encoder, trains, expected):
+    ner = untrained(encoder)
+    batch = batch_of(ner, sample()[:4])
+    exact = ner.scores(batch).logits
+    with torch.set_grad_enabled(trains), hardware.autocast(ner.device, "bf16"), AttentionTypes() as watch:
+        logits = ner.model(batch).logits
+    assert watch.seen == {expected}
+    assert (logits - exact).abs().mean() < 0.05
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("settings", [{}, {"model": "mhgat"}, *SWITCHES], ids=str)
+def test_a_gpu_gives_the_gradients_of_a_cpu(encoder, settings):
+    ner = untrained(encoder, settings | {"dropout": 0, "embedding_dropout": 0})
+    batch = batch_of(ner, sample()[:12])
+
+    def gradient(device, precision):
+        model, given = copy.deepcopy(ner.model).to(device).train(), copy.copy(batch).to(device)
+        with hardware.autocast(torch.device(device), precision):
+            loss = model.loss(model(given), given)
+        loss.backward()
+        return torch.cat([each.grad.flatten().cpu() for each in model.parameters() if each.grad is not None])
+
+    exact = gradient("cpu", "fp32")
+    assert (gradient("cuda", "fp32") - exact).norm() < 0.01 * exact.norm()
+    assert (gradient("cuda", "bf16") - exact).norm() < 0.2 * exact.norm()

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from helpers import TINY, sample, sentence, triples, untrained
+from helpers import TINY, sample, sentence, triples
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -204,9 +204,20 @@ def test_a_model_trained_on_a_gpu_predicts_on_a_cpu(train_tiny, tmp_path, model)
     assert graphner.load(tmp_path, device="cpu").evaluate(records)["f1"] > 0.8
 
 
-def test_loader_workers_give_the_same_batches(encoder):
-    featurizer = untrained(encoder, {"model": "mhgat"}).featurizer
-    graphs = [featurizer.labelled(record, {(0, 1): frozenset(["ORG"])}) for record in sample()[:4]]
-    here, there = (list(featurizer.loader(graphs, [[0, 2], [3, 1]], workers=count)) for count in (0, 1))
-    for ours, theirs in zip(here, there, strict=True):
-        torch.testing.assert_close(ours.to_dict(), theirs.to_dict())
+@both_models
+@pytest.mark.cuda
+@pytest.mark.parametrize("device", ["cuda", "cpu"])
+def test_a_run_that_stopped_on_a_gpu_resumes_on_either(train_tiny, tmp_path, monkeypatch, model, device):
+    records, options = sample()[:40], {"model": model, "epochs": 20}
+    end_epoch = loop.Trainer._end_epoch
+
+    def stop_halfway(self, epoch, *rest):
+        end_epoch(self, epoch, *rest)
+        if epoch == 10:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(loop.Trainer, "_end_epoch", stop_halfway)
+    with pytest.raises(KeyboardInterrupt):
+        train_tiny(records, tmp_path, records, device="cuda", **options)
+    resumed = train_tiny(records, tmp_path, records, device=device, resume=True, **options)
+    assert (resumed.device.type, resumed.evaluate(records)["f1"] > 0.8) == (device, True)

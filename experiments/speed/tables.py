@@ -1,4 +1,4 @@
-"""Markdown tables from the benchmark's result files, one for each number of threads."""
+"""Markdown tables from the benchmark's result files, one for each GPU or number of threads."""
 
 import json
 from pathlib import Path
@@ -15,8 +15,7 @@ def section(root: Path, *words: str) -> str:
         return "Not run."
     headers, rows = [""], {}
     for run in runs:
-        threads, figures = run["hardware"]["threads"], run["sections"][name]
-        label = "1 thread" if threads == 1 else f"{threads} threads"
+        label, figures = _label(run["hardware"]), run["sections"][name]
         if name == "commands":
             headers += [f"Seconds, {label}", "Peak memory"]
             cells = {
@@ -29,6 +28,12 @@ def section(root: Path, *words: str) -> str:
             earlier = rows.get(row, [row])
             rows[row] = [*earlier, *[""] * (len(headers) - len(earlier) - len(added)), *added]
     return markdown(headers, rows.values())
+
+
+def _label(hardware: dict) -> str:
+    if hardware["device"].startswith("NVIDIA"):
+        return hardware["device"].split()[1]
+    return "1 thread" if hardware["threads"] == 1 else f"{hardware['threads']} threads"
 
 
 def _rates(rates: dict[str, float]) -> dict[str, list[str]]:

@@ -24,7 +24,6 @@ from graphner.training.training_graphs import TrainingGraphs
 from graphner.training.tuning import tune_decision
 
 _LOG_EVERY = 20
-_GPU_LOADERS = 2
 
 
 def default_epochs(steps_per_epoch: int) -> int:
@@ -76,12 +75,10 @@ class Trainer:
         """
         count, batches = self.processes.count, self._batches(epoch)[done:]
         parts = [batch[self.processes.index :: count] for batch in batches]
-        on_gpu = self.processes.device.type == "cuda"
         loader = self.recognizer.featurizer.loader(
             self.graphs,
             [part or batch[:1] for part, batch in zip(parts, batches, strict=True)],
-            workers=_GPU_LOADERS * on_gpu,
-            pin=on_gpu,
+            pin=self.processes.device.type == "cuda",
         )
         for loaded, part, batch in zip(loader, parts, batches, strict=True):
             yield loaded, count * self._words(part) / self._words(batch)
