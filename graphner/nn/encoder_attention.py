@@ -5,11 +5,15 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 from torch.overrides import TorchFunctionMode
 
 
 def fast_attention(device: torch.device) -> AbstractContextManager[Any]:
+    if device.type == "cuda":
+        # cuDNN's kernel is left out: it is compiled anew for each shape of batch.
+        return sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
     if device.type == "cpu" and torch.is_grad_enabled() and torch.is_autocast_enabled("cpu"):
         return _AttentionInFp32()
     return nullcontext()
