@@ -116,12 +116,12 @@ def reliability(root: Path, name: str) -> str:
     return markdown(("Mean score", "Share that are right", "Entities"), rows) if rows else "Not run."
 
 
-def _with_and_without(setup: Setup, variant: str) -> list[tuple[float, float]]:
+def _with_and_without(setup: Setup, variant: str, results: list[Result]) -> list[tuple[float, float]]:
     """For each seed that both sides have, the F1 with the variant's ingredient and without it."""
     bases = {result["seed"]: result for result in setup.results("triaffine")}
     if variant in _IN_DECODING:
         return [(100 * base["dev_f1"]["whole"], 100 * base["dev_f1"][variant]) for base in bases.values()]
-    pairs = [(bases[other["seed"]], other) for other in setup.results(variant) if other["seed"] in bases]
+    pairs = [(bases[other["seed"]], other) for other in results if other["seed"] in bases]
     order = -1 if variant.startswith("with-") else 1
     return [(first, second) for first, second in (percentages(pair[::order], "f1") for pair in pairs)]
 
@@ -129,8 +129,8 @@ def _with_and_without(setup: Setup, variant: str) -> list[tuple[float, float]]:
 def ingredients(root: Path, *names: str) -> str:
     """Each variant against its setup's `triaffine`, seed by seed."""
     rows = []
-    for setup, variant, _ in _columns(root, names):
-        pairs = _with_and_without(setup, variant)
+    for setup, variant, results in _columns(root, names):
+        pairs = _with_and_without(setup, variant, results)
         name = variant.partition("-")[2].replace("-", " ").capitalize()
         row = [name, setup.name + ", on dev" * (variant in _IN_DECODING)]
         if not pairs:
@@ -144,13 +144,13 @@ def ingredients(root: Path, *names: str) -> str:
 def comparison(setup: Setup, study: str, variants: Sequence[str] | None = None) -> str:
     base_name = STUDIES[study][0]
     groups = {variant: setup.results(variant) for variant in (base_name, *(variants or STUDIES[study]))}
-    base = groups[base_name]
+    base, every_variant = groups[base_name], setup.of_each_variant()
     rows = []
     for variant, results in groups.items():
         f1, against_base = percentages(results, "f1"), ["", "", ""]
         if results and base and variant != base_name:
             change = fmean(f1) - fmean(percentages(base, "f1"))
-            margin = seed_margin(setup.of_each_variant(), len(results), len(base))
+            margin = seed_margin(every_variant, len(results), len(base))
             beyond = "" if margin is None else "yes" if abs(change) > margin else "no"
             against_base = [f"{change:+.2f}", beyond, f"{paired_bootstrap(results, base):.3f}"]
         paper = _published(setup, variant)
