@@ -10,14 +10,21 @@ import torch
 from graphner import hardware
 
 
-def describe(device: torch.device) -> dict[str, object]:
+def describe(device: torch.device, precision: str = "auto") -> dict[str, object]:
     cpu = f"{torch.cpu.get_capabilities()['cpu_name']}, {torch.backends.cpu.get_cpu_capability()}"
     return {
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else cpu,
         "threads": torch.get_num_threads(),
-        "precision": hardware.choose_precision("auto", device),
+        "precision": hardware.choose_precision(precision, device),
         "torch": str(torch.__version__),
     }
+
+
+def label(described: dict) -> str:
+    """Such as "H100" or "2 threads"."""
+    if described["device"].startswith("NVIDIA"):
+        return described["device"].split()[1]
+    return "1 thread" if described["threads"] == 1 else f"{described['threads']} threads"
 
 
 def commit() -> str | None:

@@ -99,7 +99,7 @@ def perform(run: Run) -> None:
     result = {
         "commit": commit,
         "seed": run.config.seed,
-        "hardware": machine.describe(device),
+        "hardware": machine.describe(device, run.config.precision),
         "scored_on": run.score_on,
         "training_records": len(train),
         "config": recognizer.model.config.flat(),

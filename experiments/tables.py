@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 
+import machine
 import yaml
 from results import Result, Setup, dig, paired_bootstrap, percentages, seed_margin
 from studies import STUDIES
@@ -62,22 +63,14 @@ def cost(root: Path, *names: str) -> str:
         if not results:
             rows.append([setup.name, variant, NOT_RUN])
             continue
-        used, threads = results[0]["cost"], results[0]["hardware"]["threads"]
+        used, hardware = results[0]["cost"], results[0]["hardware"]
         times = [used["minutes"], f"{used['minutes'] / used['epochs']:.1f}"] if used["minutes"] else ["", ""]
-        millions = f"{used['parameters'] / 1e6:.1f} M"
-        rows.append(
-            [setup.name, variant, millions, threads, used["epochs"], *times, f"{used['gigabytes']} GB"]
+        millions, on = (
+            f"{used['parameters'] / 1e6:.1f} M",
+            f"{machine.label(hardware)}, {hardware['precision']}",
         )
-    headers = (
-        "Setup",
-        "Variant",
-        "Parameters",
-        "Threads",
-        "Epochs",
-        "Minutes",
-        "For each epoch",
-        "Peak memory",
-    )
+        rows.append([setup.name, variant, millions, on, used["epochs"], *times, f"{used['gigabytes']} GB"])
+    headers = ("Setup", "Variant", "Parameters", "On", "Epochs", "Minutes", "For each epoch", "Peak memory")
     return markdown(headers, rows)
 
 

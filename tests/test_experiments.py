@@ -74,6 +74,17 @@ def test_a_half_done_grid_goes_on_and_fills_tables_and_figures(experiment, tmp_p
     assert (page.count("|---|\n"), page.count("not run"), "stale" in page) == (4, 2, False)
 
 
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_a_result_names_the_precision_that_the_run_was_given(experiment, tmp_path, precision):
+    _, (path,) = experiment(
+        "genia", "--variants", "triaffine", "--seeds", 0, "--set", f"precision={precision}"
+    )
+    table = imported("experiments/tables.py").cost(
+        tmp_path / "results", f"genia/{path.parent.name}:triaffine"
+    )
+    assert f"| 1 thread, {precision} |" in table
+
+
 def test_every_variant_is_a_valid_and_distinct_config():
     variants = imported("experiments/studies.py").VARIANTS
     configs = {graphner.Config().updated(settings) for settings in variants.values()}

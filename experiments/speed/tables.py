@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import machine
 from tables import markdown
 
 
@@ -15,7 +16,7 @@ def section(root: Path, *words: str) -> str:
         return "Not run."
     headers, rows = [""], {}
     for run in runs:
-        label, figures = _label(run["hardware"]), run["sections"][name]
+        label, figures = machine.label(run["hardware"]), run["sections"][name]
         if name == "commands":
             headers += [f"Seconds, {label}", "Peak memory"]
             cells = {
@@ -28,12 +29,6 @@ def section(root: Path, *words: str) -> str:
             earlier = rows.get(row, [row])
             rows[row] = [*earlier, *[""] * (len(headers) - len(earlier) - len(added)), *added]
     return markdown(headers, rows.values())
-
-
-def _label(hardware: dict) -> str:
-    if hardware["device"].startswith("NVIDIA"):
-        return hardware["device"].split()[1]
-    return "1 thread" if hardware["threads"] == 1 else f"{hardware['threads']} threads"
 
 
 def _rates(rates: dict[str, float]) -> dict[str, list[str]]:
