@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from graphner.recognizer import Recognizer, load
     from graphner.training import train
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Config",
     "Entity",

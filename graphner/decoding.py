@@ -138,6 +138,18 @@ def without_crossing(found: Iterable[Candidate]) -> list[Candidate]:
     return taken
 
 
+def without_overlap(found: Iterable[Candidate]) -> list[Candidate]:
+    """Takes spans by falling probability, and skips each that shares a token with one already taken."""
+    taken = []
+    covered: set[int] = set()
+    for candidate in sorted(found, reverse=True):
+        tokens = range(candidate.start, candidate.end)
+        if covered.isdisjoint(tokens):
+            taken.append(candidate)
+            covered.update(tokens)
+    return taken
+
+
 def accepted(best: Found, schema: Schema, decision: Decision) -> dict[Candidate, float]:
     """The candidates that become entities, with their scores. `best` is one record's `best_classes`."""
     hopeless = decision.hopeless
@@ -147,7 +159,9 @@ def accepted(best: Found, schema: Schema, decision: Decision) -> dict[Candidate,
         if each.chance >= hopeless and each.boundary >= decision.boundary
     }
     passing = [candidate for candidate, score in scores.items() if score >= decision.threshold]
-    return {each: scores[each] for each in (passing if schema.crossing else without_crossing(passing))}
+    if not schema.crossing:
+        passing = without_overlap(passing) if schema.flat else without_crossing(passing)
+    return {each: scores[each] for each in passing}
 
 
 def decode(record: Record, best: Found, schema: Schema, decision: Decision) -> Entities:

@@ -21,13 +21,18 @@ def nest(spans: Sequence[Span]) -> list[tuple[int, int | None]]:
     """
     first_index = {span: index for index, span in reversed(list(enumerate(spans)))}
     places: dict[Span, tuple[int, int | None]] = {}
-    for span, overlapping in _with_overlapping(spans):
-        containers = (other for other in overlapping if other[1] >= span[1])
+    for span, earlier in _with_overlapping(spans):
+        containers = (other for other in earlier if other[1] >= span[1])
         parent = min(containers, key=lambda other: other[1] - other[0], default=None)
         places[span] = (0, None) if parent is None else (places[parent][0] + 1, first_index[parent])
     return [places[span] for span in spans]
 
 
+def overlapping(spans: Iterable[Span]) -> list[Span]:
+    """The distinct spans that start inside an earlier one."""
+    return [span for span, earlier in _with_overlapping(spans) if earlier]
+
+
 def count_crossing(spans: Iterable[Span]) -> int:
     """The number of pairs that overlap while neither contains the other."""
-    return sum(other[1] < span[1] for span, overlapping in _with_overlapping(spans) for other in overlapping)
+    return sum(other[1] < span[1] for span, earlier in _with_overlapping(spans) for other in earlier)

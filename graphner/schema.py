@@ -33,6 +33,7 @@ class Schema:
 
     max_width: the longest entity, in tokens, that the model can find
     crossing:  whether predicted entities may overlap without nesting
+    flat:      whether they may not overlap at all
     """
 
     label_sets: Sequence[Sequence[str]]
@@ -40,6 +41,7 @@ class Schema:
     crossing: bool = False
     segmenter: Segmenter = field(default_factory=Segmenter)
     syntax: Syntax = Syntax()
+    flat: bool = False
 
     @property
     def num_classes(self) -> int:

@@ -19,7 +19,7 @@ from graphner.migration import upgraded_manifest
 from graphner.models import SpanModel, build_model
 from graphner.schema import Schema
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 MANIFEST, WEIGHTS, TOKENIZER = FILES = ("graphner.json", "model.safetensors", "tokenizer.json")
 

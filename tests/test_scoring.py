@@ -7,7 +7,7 @@ from helpers import sentence, spans, text
 from hypothesis import given
 
 from graphner import GraphnerError, score
-from graphner.decoding import Candidate, without_crossing
+from graphner.decoding import Candidate, without_crossing, without_overlap
 from graphner.nesting import count_crossing, nest
 from graphner.stats import corpus_stats
 
@@ -29,14 +29,19 @@ def test_the_parent_is_the_smallest_container(spans):
     assert count_crossing(spans) == sum(cross(a, b) for a, b in combinations(set(spans), 2))
 
 
+def overlap(a, b):
+    return a[0] < b[1] and b[0] < a[1]
+
+
+@pytest.mark.parametrize(("choose", "clash"), [(without_crossing, cross), (without_overlap, overlap)])
 @given(spans)
-def test_decoding_goes_by_falling_score_and_skips_crossing_spans(spans):
+def test_decoding_goes_by_falling_score_and_skips_spans_that_clash(choose, clash, spans):
     ranked, slow = list(dict.fromkeys(spans)), []
     for span in ranked:
-        if not any(cross(span, taken) for taken in slow):
+        if not any(clash(span, taken) for taken in slow):
             slow.append(span)
     found = [Candidate(1 / rank, *span, 1, 1.0) for rank, span in enumerate(ranked, 1)]
-    assert [(each.start, each.end) for each in without_crossing(reversed(found))] == slow
+    assert [(each.start, each.end) for each in choose(reversed(found))] == slow
 
 
 def figures(row):

@@ -180,6 +180,16 @@ def test_unreachable_entities_are_reported_with_cause_and_place(train_tiny, tmp_
     assert "dev: 1 entity crossing another" in report
 
 
+@pytest.mark.parametrize(("second", "flat"), [((2, 4, "Y"), True), ((0, 2, "Y"), True), ((1, 2, "Y"), False)])
+def test_a_model_nests_entities_only_if_its_training_data_does(train_tiny, tmp_path, capsys, second, flat):
+    train = [sentence("a b c d", (0, 2, "X"), second), sentence("a b", (0, 1, "X"))]
+    train_tiny(train, tmp_path, [sentence("a b c", (0, 3, "X"), (1, 2, "X"), origin="dev.jsonl:4")])
+    warning = "1 entity overlapping another, which none does in the training data. The first is 'b' at dev"
+    assert (warning in capsys.readouterr().err) == flat
+    found = graphner.load(tmp_path).predict(list("abcdabcd"), threshold=0.001)
+    assert {entity.depth > 0 for entity in found} == ({False} if flat else {False, True})
+
+
 def test_crossing_spans_and_two_labels_on_a_span_are_learnt(train_tiny, tmp_path):
     record = sentence("the bank of the river", (0, 3, "A"), (2, 5, "B"), (1, 2, "C"), (1, 2, "D"))
     found = train_tiny([record] * 30, tmp_path, epochs=25).predict(record.tokens)

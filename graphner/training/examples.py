@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from graphner.config import Config
 from graphner.errors import GraphnerError
 from graphner.metrics import keys
-from graphner.nesting import Span, count_crossing
+from graphner.nesting import Span, count_crossing, overlapping
 from graphner.parsing.fitting import fit_segmenter
 from graphner.parsing.passages import Segmenter
 from graphner.records import Record, Sentence
@@ -101,7 +101,7 @@ def fit_schema(records: Sequence[Record], config: Config) -> Schema:
     )
     max_width = config.max_width or max(LEAST_MAX_WIDTH, math.ceil(WIDTH_MARGIN * widest))
     crossing = any(count_crossing(gold) for gold in golds)
-    return Schema(label_sets, max_width, crossing, segmenter)
+    return Schema(label_sets, max_width, crossing, segmenter, flat=not any(map(overlapping, golds)))
 
 
 def make_examples(records: Sequence[Record], schema: Schema) -> Examples:
@@ -128,7 +128,11 @@ def make_examples(records: Sequence[Record], schema: Schema) -> Examples:
         for entity in record.entities:
             if entity.fragments:
                 examples.unreachable["in several fragments"].append(_place(record, entity.span))
-        if not schema.crossing and (crossing := count_crossing(spans)):
+        if schema.flat:
+            for span in overlapping(spans):
+                reason = "overlapping another, which none does in the training data"
+                examples.unreachable[reason] += [_place(record, span)] * len(gold[span])
+        elif not schema.crossing and (crossing := count_crossing(spans)):
             reason = "crossing another, which none does in the training data"
             examples.unreachable[reason] += [f"at {record.origin or 'a record with no file'}"] * crossing
     return examples
