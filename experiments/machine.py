@@ -20,13 +20,6 @@ def describe(device: torch.device, precision: str = "auto") -> dict[str, object]
     }
 
 
-def label(described: dict) -> str:
-    """Such as "H100" or "2 threads"."""
-    if described["device"].startswith("NVIDIA"):
-        return described["device"].split()[1]
-    return "1 thread" if described["threads"] == 1 else f"{described['threads']} threads"
-
-
 def commit() -> str | None:
     """With "-dirty" if tracked files have changed, and None without git or outside a clone."""
     if not shutil.which("git"):

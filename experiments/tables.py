@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 
-import machine
 import yaml
 from results import Result, Setup, dig, paired_bootstrap, percentages, seed_margin
 from studies import STUDIES
@@ -25,6 +24,13 @@ def markdown(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def spread(values: Sequence[float], digits: int = 2) -> str:
     return f"{fmean(values):.{digits}f}" + (f" ± {stdev(values):.{digits}f}" if len(values) > 1 else "")
+
+
+def hardware_label(hardware: dict) -> str:
+    """Such as "H100" or "2 threads"."""
+    if hardware["device"].startswith("NVIDIA"):
+        return hardware["device"].split()[1]
+    return "1 thread" if hardware["threads"] == 1 else f"{hardware['threads']} threads"
 
 
 def _published(setup: Setup, variant: str) -> object:
@@ -65,10 +71,8 @@ def cost(root: Path, *names: str) -> str:
             continue
         used, hardware = results[0]["cost"], results[0]["hardware"]
         times = [used["minutes"], f"{used['minutes'] / used['epochs']:.1f}"] if used["minutes"] else ["", ""]
-        millions, on = (
-            f"{used['parameters'] / 1e6:.1f} M",
-            f"{machine.label(hardware)}, {hardware['precision']}",
-        )
+        millions = f"{used['parameters'] / 1e6:.1f} M"
+        on = f"{hardware_label(hardware)}, {hardware['precision']}"
         rows.append([setup.name, variant, millions, on, used["epochs"], *times, f"{used['gigabytes']} GB"])
     headers = ("Setup", "Variant", "Parameters", "On", "Epochs", "Minutes", "For each epoch", "Peak memory")
     return markdown(headers, rows)

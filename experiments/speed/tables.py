@@ -3,8 +3,7 @@
 import json
 from pathlib import Path
 
-import machine
-from tables import markdown
+from tables import hardware_label, markdown
 
 
 def section(root: Path, *words: str) -> str:
@@ -16,7 +15,7 @@ def section(root: Path, *words: str) -> str:
         return "Not run."
     headers, rows = [""], {}
     for run in runs:
-        label, figures = machine.label(run["hardware"]), run["sections"][name]
+        label, figures = hardware_label(run["hardware"]), run["sections"][name]
         if name == "commands":
             headers += [f"Seconds, {label}", "Peak memory"]
             cells = {
