@@ -54,7 +54,7 @@ def _f1_by_decoding(
     """F1 with and without each ingredient that acts only in decoding. Each side is tuned on `dev`."""
     manifest = recognizer.manifest
     tuned_on, scored_on = (ScoredGold.of(records, recognizer.scorer, manifest) for records in (dev, gold))
-    whole = choices_for(manifest, [recognizer.decision.overlap])
+    whole = choices_for(manifest, [recognizer.decision.overlap], train=[])
     sides = {"agreement": whole._replace(agreements=[0.5]), "no-agreement": whole._replace(agreements=[0.0])}
     if manifest.companion:
         sides["companion"] = whole._replace(shares=[share for share in whole.shares if share])

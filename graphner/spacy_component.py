@@ -18,7 +18,7 @@ from spacy.training import Example
 from spacy.util import minibatch
 
 import graphner
-from graphner.data.records import Entity
+from graphner.data.records import Entity, Text, with_nesting
 from graphner.errors import GraphnerError
 
 # What the parts of a split token take from it.
@@ -29,7 +29,8 @@ class GraphnerComponent:
     """Fills `doc.spans[spans_key]`, whose `attrs` list each span's score, depth and parent.
 
     The model tokenises `doc.text` as it was trained to. Where an entity ends inside one of spaCy's
-    tokens, that token is split, so that a span is always exactly its entity.
+    tokens, that token is split, so that a span is always exactly its entity. A spaCy span cannot have a
+    gap, so the fragments of discontinuous entities go to a second group.
     """
 
     def __init__(
@@ -75,6 +76,10 @@ class GraphnerComponent:
 
     def _set_spans(self, doc: Doc, entities: Sequence[Entity]) -> None:
         _split_tokens(doc, entities)
+        if self.recognizer.manifest.schema.max_envelope:
+            self._set_fragments(doc, [entity for entity in entities if entity.fragments])
+            continuous = [entity for entity in entities if not entity.fragments]
+            entities = with_nesting(Text(doc.text).with_checked_entities(continuous))
         spans = [doc.char_span(*entity.span, entity.label) for entity in entities]
         attrs = {
             "scores": [entity.score for entity in entities],
@@ -82,6 +87,16 @@ class GraphnerComponent:
             "parents": [entity.parent for entity in entities],
         }
         doc.spans[self.spans_key] = SpanGroup(doc, name=self.spans_key, spans=spans, attrs=attrs)
+
+    def _set_fragments(self, doc: Doc, entities: Sequence[Entity]) -> None:
+        numbered = [(number, entity, part) for number, entity in enumerate(entities) for part in entity.parts]
+        spans = [doc.char_span(*part, entity.label) for _, entity, part in numbered]
+        attrs = {
+            "scores": [entity.score for _, entity, _ in numbered],
+            "entities": [number for number, _, _ in numbered],
+        }
+        key = f"{self.spans_key}_fragments"
+        doc.spans[key] = SpanGroup(doc, name=key, spans=spans, attrs=attrs)
 
     def score(self, examples: Iterable[Example], **options: Any) -> dict[str, Any]:
         """The figures that `nlp.evaluate` gives for spaCy's own span categorizer."""
@@ -156,8 +171,7 @@ def _split_tokens(doc: Doc, entities: Sequence[Entity]) -> None:
 
 def _cuts_by_token(doc: Doc, entities: Sequence[Entity]) -> dict[int, set[int]]:
     cuts: defaultdict[int, set[int]] = defaultdict(set)
-    for entity in entities:
-        start, end = entity.span
+    for start, end in (part for entity in entities for part in entity.parts):
         around = doc.char_span(start, end, alignment_mode="expand")
         for token, offset in ((around[0], start), (around[-1], end)):
             if token.idx < offset < token.idx + len(token):

@@ -87,13 +87,13 @@ def lesson_batch(ner, records, taught_labels=(), beliefs=()):
 
 def batch_and_targets(ner, records):
     batch = labelled_batch(ner, records)
-    return batch, take_targets(batch, num_classes=ner.manifest.schema.num_classes, smoothing=0.2)
+    return batch, take_targets(batch, ner.manifest.schema, smoothing=0.2)
 
 
 def scores_of(ner, records):
     """The main model's output."""
     batch = ner.scorer.batch(records).to(ner.scorer.ensemble.device)
-    return ner.scorer.member_scores(batch, ner.decision)[0]
+    return ner.scorer.member_outputs(batch, ner.decision)[0][0]
 
 
 def scripted(ner, script):

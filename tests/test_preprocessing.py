@@ -4,7 +4,7 @@ import tarfile
 from html import escape
 
 import pytest
-from helpers import run_script
+from helpers import imported, run_script
 
 import graphner
 from graphner import GraphnerError
@@ -53,6 +53,32 @@ def test_resume(convert):
     rows = "高 B-NAME\n勇 E-NAME\n， O\n\n"
     for split in convert("resume", {f"in/{split}.char.bmes": rows for split in SPLITS}):
         assert mentions(split) == [("高 勇", "NAME")]
+
+
+def test_craft_from_a_checkout(convert):
+    sentences = [["Rod", "and", "cone", "cells"], ["Nonhuman", "."]]
+    rows = (
+        "".join(f"{n}\t{word}\t_\tX\tX\t_\t{n - 1}\tdep\t_\t_\n" for n, word in enumerate(each, 1))
+        for each in sentences
+    )
+    files = {
+        "in/articles/txt/7.txt": "Rod and cone cells\n\nNonhuman.",
+        "in/structural-annotation/dependency/conllu/7.conllu": "\n".join(rows) + "\n",
+        **{f"in/articles/ids/craft-ids-{split}.txt": "7\n" for split in SPLITS},
+    }
+    marked = {"CL": [[(0, 3), (13, 18)], [(8, 12), (13, 18)]], "NCBITaxon": [[(23, 28)]], "SO": [[(13, 28)]]}
+    for label in imported("preprocessing/craft.py").ONTOLOGIES:
+        spans = (
+            "".join(f'<span start="{start}" end="{end}"/>' for start, end in each)
+            for each in marked.get(label, ())
+        )
+        body = "".join(f"<annotation>{each}</annotation>" for each in spans)
+        files[f"in/concept-annotation/{label}/{label}/knowtator/7.txt.knowtator.xml"] = (
+            f"<annotations>{body}</annotations>"
+        )
+    first, second = convert("craft", files)[0]
+    assert [each.parts for each in first.entities] == [((0, 1), (3, 4)), ((2, 4),)]
+    assert (second.tokens, mentions([second])) == (["Non", "human", "."], [("human", "NCBITaxon")])
 
 
 def test_gum_from_a_checkout(convert):

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from graphner.analysis.audit_page import audit_page
-from graphner.analysis.findings import LEAST_PROBABILITY, Finding, findings_of
+from graphner.analysis.findings import LEAST_PROBABILITY, Finding, SpanBeliefs, findings_of
 from graphner.config import Config
 from graphner.console import say, say_counts, silenced
 from graphner.corpus import Corpus, as_records, protect
@@ -61,7 +61,7 @@ def audit(
         "encoder": encoder,
         "epochs": epochs,
         "seed": seed,
-        "settings": settings,
+        "settings": {"discontinuous": False, **(settings or {})},
         "device": device,
     }
     learn = partial(train, config=config, **options)
@@ -125,7 +125,7 @@ def _balanced(records: Sequence[Record], groups: list[list[int]], folds: int, se
 
 def cross_validated(
     records: Sequence[Record], folds: list[list[int]], learn: partial[Recognizer]
-) -> Iterator[tuple[int, Beliefs]]:
+) -> Iterator[tuple[int, SpanBeliefs]]:
     """Each record's place, with the calibrated beliefs of the model that was trained without its fold."""
     for number, fold in enumerate(folds, 1):
         others = sorted(index for other in folds if other is not fold for index in other)
@@ -137,10 +137,11 @@ def cross_validated(
         yield from zip(fold, (_calibrated(each, judge) for each in beliefs), strict=True)
 
 
-def _calibrated(beliefs: Beliefs, judge: Recognizer) -> Beliefs:
+def _calibrated(beliefs: Beliefs, judge: Recognizer) -> SpanBeliefs:
     return {
-        span: {label: judge.decision.score(each) for label, each in probabilities.items()}
-        for span, probabilities in beliefs.items()
+        parts[0]: {label: judge.decision.score(each) for label, each in probabilities.items()}
+        for parts, probabilities in beliefs.items()
+        if len(parts) == 1
     }
 
 

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from graphner.data.gold import gold_spans
 from graphner.data.nesting import Span
 from graphner.data.records import Record
-from graphner.inference.probabilities import Beliefs
+
+# The probability of each likely label of each likely span.
+SpanBeliefs = dict[Span, dict[str, float]]
 
 # No probability counts as nearer than this to 0 or 1.
 LEAST_PROBABILITY = 0.001
@@ -38,7 +40,7 @@ class _Belief(NamedTuple):
     probability: float
 
 
-def findings_of(record: Record, beliefs: Beliefs) -> Iterator[Finding]:
+def findings_of(record: Record, beliefs: SpanBeliefs) -> Iterator[Finding]:
     """Each annotated entity and each suggestion is in at most one finding."""
     gold = gold_spans(record)
     in_fragments = {entity.span for entity in record.entities if entity.fragments}

@@ -121,7 +121,7 @@ def _add_doubts(doubts: dict[str, float], record: Record, pooled: Iterable[Poole
     """A span's doubt is 1 at even odds, and is shared among its words."""
     for candidate, probabilities in pooled:
         doubt = sum(4 * each * (1 - each) for each in probabilities.values())
-        words = _words(record.surface(*candidate.offsets))
+        words = _words(record.surface_of(candidate.offsets))
         for word in words:
             doubts[word] = doubts.get(word, 0) + doubt / len(words)
 

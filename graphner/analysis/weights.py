@@ -63,7 +63,7 @@ def attention(recognizer: Recognizer, item: Item) -> Attention:
     if not record.tokens:
         return result
     batch = scorer.batch(scorer.prepared([record])).to(scorer.ensemble.device)
-    of_members = scorer.member_scores(batch, recognizer.decision)
+    of_members = [scores for scores, _ in scorer.member_outputs(batch, recognizer.decision)]
     main = of_members[0]
     result.cells = _cells(of_members, schema.label_sets, recognizer.decision)
     if main.syntax_attention:

@@ -47,6 +47,8 @@ def print_scores(scores: Mapping[str, Any]) -> None:
             strata[f"{group} {name}"] = stratum
     for name in ("rare", "parent_child", "deep_nested"):
         strata[name.replace("_", "-")] = scores[name]
+    if scores["discontinuous"]["support"] or scores["discontinuous"]["predicted"]:
+        strata["discontinuous"] = scores["discontinuous"]
     rows = [[name, *_percentages(stratum), str(stratum["support"])] for name, stratum in strata.items()]
     rows.append(["overlap", *_percentages(scores["overlap"]), str(scores["support"])])
     rows.append(["macro", "", "", f"{100 * scores['macro_f1']:.2f}", ""])

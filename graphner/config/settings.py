@@ -95,6 +95,7 @@ class Config:
     word_shapes: bool = True
     companion: bool = True
     lstm_dim: int = within(192, 0)
+    fragment_dim: int = within(96, 1)
     embedding_dropout: float = within(0.2, 0, 0.9)
     dropout: float = within(0.1, 0, 0.9)
     triaffine: TriaffineConfig = TriaffineConfig()
@@ -109,9 +110,10 @@ class Config:
     normalize: bool = True
     affixes: AffixSide = "outside"
     max_width: int | None = within(None, 1)
+    discontinuous: bool | None = None
     join_pieces: int = within(20, 0)
     min_records: int = within(2, 1)
-    holdout: float = within(0.1, 0.001, 0.9)
+    holdout: float = within(0.1, 0, 0.9)
 
     # The optimiser.
     epochs: int | None = within(None, 1)

@@ -37,7 +37,7 @@ def corpus_stats(records: Iterable[Record]) -> dict[str, Any]:
         counts["longest_sentence"] = max(counts["longest_sentence"], len(content))
         counts["longest_entity"] = max([counts["longest_entity"], *(end - start for start, end in spans)])
         labels.update(entity.label for entity in record.entities)
-        depths.update(depth for depth, _ in nest(spans))
+        depths.update(depth for depth, _ in nest([entity.parts for entity in record.entities]))
         documents.add(record.document)
     counts["nested"] = counts["entities"] - depths[0]
     counts["documents"] += len(documents - {None})

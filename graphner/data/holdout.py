@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from graphner.data.gold import gold_spans
-from graphner.data.nesting import count_crossing, overlapping
+from graphner.data.nesting import count_crossing, count_sharing
 from graphner.data.records import Record
 
 Split = tuple[list[Record], list[Record]]
@@ -55,7 +55,7 @@ def _lessons(record: Record) -> set[Hashable]:
     """What a model could not learn if all records like this one were held out."""
     gold = gold_spans(record)
     lessons: set[Hashable] = set(gold.values())
-    if overlapping(gold):
+    if count_sharing((span,) for span in gold):
         lessons.add("overlapping")
     if count_crossing(gold):
         lessons.add("crossing")

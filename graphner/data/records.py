@@ -6,7 +6,7 @@ from itertools import accumulate, repeat
 from typing import Any, ClassVar, Self
 
 from graphner.data import limits, markup
-from graphner.data.nesting import Span, nest
+from graphner.data.nesting import Parts, Span, envelope, nest
 from graphner.data.trees import PhraseTree, as_leaf, tree_depths
 from graphner.errors import GraphnerError, located
 
@@ -155,6 +155,13 @@ class BaseRecord:
 
     def surface(self, start: int, end: int) -> str:
         raise NotImplementedError
+
+    def surface_of(self, parts: Parts) -> str:
+        """A space stands for each gap."""
+        return " ".join([self.surface(start, end) for start, end in parts])
+
+    def entity_at(self, parts: Parts, label: str, **details: Any) -> Entity:
+        return self.entity(*envelope(parts), label, fragments=parts if len(parts) > 1 else (), **details)
 
     def entity(self, start: int, end: int, label: str, **details: Any) -> Entity:
         """An entity with this record's kind of offsets."""
@@ -366,10 +373,8 @@ def with_nesting(record: Record) -> list[Entity]:
     """The record's entities, with their text, depth and parent filled in."""
     entities = record.entities
     return [
-        replace(
-            entity, text=" ".join(record.surface(*part) for part in entity.parts), depth=depth, parent=parent
-        )
-        for entity, (depth, parent) in zip(entities, nest([entity.span for entity in entities]), strict=True)
+        replace(entity, text=record.surface_of(entity.parts), depth=depth, parent=parent)
+        for entity, (depth, parent) in zip(entities, nest([entity.parts for entity in entities]), strict=True)
     ]
 
 

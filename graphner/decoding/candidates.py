@@ -1,15 +1,40 @@
 """The spans that may be entities, with a probability for each label."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
 
-from graphner.data.nesting import Span
+from graphner.data.nesting import Parts
 from graphner.data.records import Record
+from graphner.decoding.fragments import count_pairs, readings
 from graphner.text.passages import Passage
 
 LabelSets = Sequence[Sequence[str]]
+
+
+# A fragment, a gap and another fragment.
+NARROWEST_ENVELOPE = 3
+
+
+class Envelopes(NamedTuple):
+    """The likely spans that a model has looked into for fragments.
+
+    places: (envelopes, 3) the sentence, start and end of each
+    pairs:  (pairs, 2, members) for their pairs of words, the probabilities of a fragment and of an edge
+    """
+
+    places: np.ndarray
+    pairs: np.ndarray
+
+    def pairs_by_place(self) -> dict[tuple[int, int, int], np.ndarray]:
+        by_place, taken = {}, 0
+        for sentence, start, end in self.places.tolist():
+            count = count_pairs(end - start)
+            by_place[sentence, start, end] = self.pairs[taken : taken + count]
+            taken += count
+        return by_place
 
 
 class SpanProbabilities(NamedTuple):
@@ -18,6 +43,7 @@ class SpanProbabilities(NamedTuple):
     sentence, start, end: (spans,) the sentence's place in the batch, and the span's tokens in it
     boundary:             (spans,) the probability of its less likely end, or 1 if the model has none
     classes:              (spans, members, label sets) each ensemble member's probabilities
+    envelopes:            None unless the model finds discontinuous entities
     """
 
     sentence: np.ndarray
@@ -25,16 +51,17 @@ class SpanProbabilities(NamedTuple):
     end: np.ndarray
     boundary: np.ndarray
     classes: np.ndarray
+    envelopes: Envelopes | None = None
 
 
 class Candidate(NamedTuple):
-    """A span, with each ensemble member's probability for each of its likely labels.
+    """A span or some fragments, with each ensemble member's probability for each of its likely labels.
 
     `tokens` counts its record's tokens, and `offsets` is in the record's own unit.
     """
 
-    tokens: Span
-    offsets: Span
+    tokens: Parts
+    offsets: Parts
     labels: dict[str, list[float]]
     boundary: float = 1.0
 
@@ -66,12 +93,35 @@ def candidates_of_passages(
         labels_of_rows.setdefault(row, {})[labels[column]] = of_members
 
     indices, starts, ends, boundaries = (column.tolist() for column in scored[:4])
+    pairs_by_place = scored.envelopes.pairs_by_place() if scored.envelopes else {}
     candidates: list[list[Candidate]] = [[] for _ in passages]
     for row, own in labels_of_rows.items():
-        passage, start, end = passages[indices[row]], starts[row], ends[row]
-        if start in passage.owned:
+        index, start, end = indices[row], starts[row], ends[row]
+        passage = passages[index]
+        if start not in passage.owned:
+            continue
+        pairs = pairs_by_place.get((index, start, end))
+        if pairs is None:
             tokens = passage.first + start, passage.first + end
-            candidates[indices[row]].append(
-                Candidate(tokens, passage.to_record(start, end), own, boundaries[row])
+            candidates[index].append(
+                Candidate((tokens,), (passage.to_record(start, end),), own, boundaries[row])
             )
+            continue
+        for parts, shared in _divided(own, pairs, end - start, min_probability):
+            in_record = tuple(
+                (passage.first + start + low, passage.first + start + high) for low, high in parts
+            )
+            offsets = tuple(passage.to_record(start + low, start + high) for low, high in parts)
+            candidates[index].append(Candidate(in_record, offsets, shared, boundaries[row]))
     return candidates
+
+
+def _divided(
+    of_envelope: dict[str, list[float]], pairs: np.ndarray, width: int, min_probability: float
+) -> Iterator[tuple[Parts, dict[str, list[float]]]]:
+    """Each likely reading of an envelope, whose probability is the envelope's times its own."""
+    least = min_probability / max(map(max, of_envelope.values()))
+    for parts, of_reading in readings(pairs.tolist(), width, least):
+        products = {label: list(map(mul, own, of_reading)) for label, own in of_envelope.items()}
+        if likely := {label: own for label, own in products.items() if max(own) >= min_probability}:
+            yield parts, likely

@@ -3,25 +3,25 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from graphner.data.nesting import Span, nest
+from graphner.data.nesting import Parts, nest, outer_first
 from graphner.data.records import Entities, Record
 from graphner.decoding.candidates import LabelSets
 from graphner.decoding.decision import Decision
-from graphner.decoding.overlap import compatible
+from graphner.decoding.overlap import compatible, well_nested
 from graphner.decoding.pooling import Pooled
 
 
 class Accepted(NamedTuple):
-    offsets: Span
+    offsets: Parts
     label: str
     score: float
 
 
 def accept(pooled: Iterable[Pooled], label_sets: LabelSets, decision: Decision) -> list[Accepted]:
-    """The labelled spans that become entities, outer before inner."""
+    """The labelled spans and fragments that become entities, outer before inner."""
     failing = decision.failing_probability
     ranked = []
-    passing: dict[Span, list[Accepted]] = {}
+    passing: dict[Parts, list[Accepted]] = {}
     for each in pooled:
         candidate, best = each.candidate, max(each.probabilities.values())
         if best >= failing and candidate.boundary >= decision.boundary:
@@ -30,19 +30,18 @@ def accept(pooled: Iterable[Pooled], label_sets: LabelSets, decision: Decision) 
                 ranked.append((best, candidate.tokens))
     ranked.sort(reverse=True)
     taken = compatible([tokens for _, tokens in ranked], decision.overlap)
-    return [each for tokens in sorted(taken, key=_outer_first) for each in passing[tokens]]
-
-
-def _outer_first(span: Span) -> Span:
-    return span[0], -span[1]
+    if decision.nesting is not None:
+        labels = {tokens: [each.label for each in passing[tokens]] for tokens in taken}
+        taken = well_nested(labels, decision.nesting)
+    return [each for tokens in sorted(taken, key=outer_first) for each in passing[tokens]]
 
 
 def _passing_labels(pooled: Pooled, label_sets: LabelSets, decision: Decision) -> Iterator[Accepted]:
     """The likeliest label, and any others that shared a span with it in training, if they score enough."""
-    probabilities = pooled.probabilities
+    probabilities, discontinuous = pooled.probabilities, len(pooled.candidate.tokens) > 1
     chosen: set[str] = set()
     for label in sorted(probabilities, key=probabilities.__getitem__, reverse=True):
-        score = round(decision.score(probabilities[label]), 4)
+        score = round(decision.score(probabilities[label], discontinuous=discontinuous), 4)
         if score < decision.threshold:
             return
         if not chosen or any(label in together and chosen.issubset(together) for together in label_sets):
@@ -53,9 +52,7 @@ def _passing_labels(pooled: Pooled, label_sets: LabelSets, decision: Decision) -
 def as_entities(record: Record, accepted: list[Accepted]) -> Entities:
     places = nest([each.offsets for each in accepted])
     entities = [
-        record.entity(
-            start, end, label, text=record.surface(start, end), score=score, depth=depth, parent=parent
-        )
-        for ((start, end), label, score), (depth, parent) in zip(accepted, places, strict=True)
+        record.entity_at(parts, label, text=record.surface_of(parts), score=score, depth=depth, parent=parent)
+        for (parts, label, score), (depth, parent) in zip(accepted, places, strict=True)
     ]
     return Entities(entities, record)

@@ -54,7 +54,17 @@ def _mean_error(found: SpanProbabilities, expected: SpanProbabilities) -> float:
     """In logarithms, because nearly every span has a probability near 0, which any graph would match."""
     if not np.array_equal(found[:3], expected[:3]):
         return np.inf
-    ours, theirs = (np.log(np.maximum(each.classes, 1e-12)) for each in (found, expected))
+    errors = [_log_error(found.classes, expected.classes)]
+    if found.envelopes and expected.envelopes:
+        # A span that is only just likely enough may be looked into on one side alone.
+        ours, theirs = found.envelopes.pairs_by_place(), expected.envelopes.pairs_by_place()
+        shared = sorted(ours.keys() & theirs.keys())
+        errors.append(_log_error(*(np.concatenate([side[at] for at in shared]) for side in (ours, theirs))))
+    return float(np.max(errors))
+
+
+def _log_error(found: np.ndarray, expected: np.ndarray) -> float:
+    ours, theirs = (np.log(np.maximum(each, 1e-12)) for each in (found, expected))
     return float(np.abs(ours - theirs).mean())
 
 

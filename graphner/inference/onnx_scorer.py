@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphner.data.records import Sentence
-from graphner.decoding.candidates import SpanProbabilities
+from graphner.decoding.candidates import Envelopes, SpanProbabilities
 from graphner.decoding.decision import Decision
 from graphner.errors import GraphnerError, first_line
 from graphner.text.pieces import PieceTokenizer
@@ -96,14 +96,22 @@ class OnnxScorer:
 
     def likely(self, sentences: Sequence[Sentence], min_probability: float) -> SpanProbabilities:
         inputs = graph_inputs(sentences, self.tokenizer, self.max_width, min_probability)
-        cells, classes = self.session.run(None, {name: getattr(inputs, name) for name in self._input_names})
-        first, distance = np.divmod(cells, inputs.is_span.shape[1])
-        sentence = inputs.sentence[first]
-        start = first - inputs.ptr[sentence]
-        return SpanProbabilities(sentence, start, start + distance + 1, np.ones(len(cells)), classes)
+        cells, classes, *inside = self.session.run(
+            None, {name: getattr(inputs, name) for name in self._input_names}
+        )
+        envelopes = Envelopes(np.stack(_places(inside[0], inputs), axis=1), inside[1]) if inside else None
+        return SpanProbabilities(*_places(cells, inputs), np.ones(len(cells)), classes, envelopes)
 
     def stored_network(self) -> bytes:
         return self.graph
+
+
+def _places(cells: np.ndarray, inputs: GraphInputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The sentence, start and end of each cell of the band."""
+    first, distance = np.divmod(cells, inputs.is_span.shape[1])
+    sentence = inputs.sentence[first]
+    start = first - inputs.ptr[sentence]
+    return sentence, start, start + distance + 1
 
 
 def _session(graph: bytes) -> Any:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-from graphner.data.nesting import Span
+from graphner.data.nesting import Parts
 from graphner.data.records import Record
 from graphner.decoding.pooling import Pooled, pool
 from graphner.inference.pipeline import scored_documents
 from graphner.inference.recognizer import Recognizer
 
-# The probability of each likely label of each likely span, in its record's offsets. It is not calibrated.
-Beliefs = dict[Span, dict[str, float]]
+# The probability of each likely label of each likely entity, by its record's offsets. It is not calibrated.
+Beliefs = dict[Parts, dict[str, float]]
 
 _LEAST_PROBABILITY = 0.02
 
@@ -18,7 +18,9 @@ def pooled_documents(
     recognizer: Recognizer, records: Iterable[Record], least: float = _LEAST_PROBABILITY
 ) -> Iterator[list[tuple[Record, list[Pooled]]]]:
     """Each document's records with their candidates down to the probability `least`, lazily and in order."""
-    decision = recognizer.decision._replace(threshold=least, slope=1.0, intercept=0.0)
+    decision = recognizer.decision._replace(
+        threshold=least, slope=1.0, intercept=0.0, discontinuous_line=None
+    )
     for document in scored_documents(records, recognizer.scorer, recognizer.manifest.schema, decision):
         yield [(record, own) for (record, _), own in zip(document, pool(document, decision), strict=True)]
 

@@ -99,7 +99,7 @@ class Recognizer:
         if overlap is not None:
             if overlap not in OVERLAPS:
                 raise GraphnerError(f"overlap must be one of {', '.join(OVERLAPS)}, not {overlap!r}.")
-            decision = decision._replace(overlap=overlap)
+            decision = decision._replace(overlap=overlap, nesting=None)
         return decision
 
     def _find(self, records: Iterable[Record], decision: Decision) -> Iterator[tuple[Record, list[Entity]]]:

@@ -9,11 +9,17 @@ from torch import Tensor
 from torch_geometric.data import HeteroData
 
 from graphner.data.records import Sentence
-from graphner.decoding.candidates import SpanProbabilities
+from graphner.decoding.candidates import Envelopes, SpanProbabilities
 from graphner.decoding.decision import Decision
 from graphner.inference.threads import map_on_cpu_threads, prefetched
 from graphner.models.base import SpanScores
-from graphner.models.ensemble import Ensemble, class_probabilities, likely_spans
+from graphner.models.ensemble import (
+    Ensemble,
+    class_probabilities,
+    likely_envelopes,
+    likely_spans,
+    pair_probabilities,
+)
 from graphner.models.sentence_graphs import SentenceGraphs
 from graphner.nn import hardware
 from graphner.text.pieces import PieceTokenizer
@@ -54,29 +60,44 @@ class TorchScorer:
     def batch(self, sentences: Sequence[Sentence]) -> HeteroData:
         return self.graphs.batch([self.graphs(sentence) for sentence in sentences])
 
-    def member_scores(self, batch: HeteroData, decision: Decision) -> list[SpanScores]:
-        """The output of each member that `decision` uses, for a batch that is on their device."""
+    def member_outputs(self, batch: HeteroData, decision: Decision) -> list[tuple[SpanScores, Tensor | None]]:
+        """The scores and word vectors of each member that `decision` uses, for a batch on their device."""
         with torch.no_grad(), hardware.autocast(self.ensemble.device, self.precision):
-            return [member(batch) for member in self.ensemble.members_in_use(decision.companion)]
+            members = self.ensemble.members_in_use(decision.companion)
+            return [(member(batch), batch["word"].pop("vectors", None)) for member in members]
 
     def likely(self, batch: HeteroData, decision: Decision, min_probability: float) -> SpanProbabilities:
-        scores = self.member_scores(batch, decision)
-        main, word = scores[0], batch["word"]
-        spans, classes = likely_spans([class_probabilities(each.logits) for each in scores], min_probability)
-        first, last = main.band.first[spans], main.band.last[spans]
-        sentence = word.batch[first]
-        offset = word.ptr[sentence]
-        places = torch.stack([sentence, first - offset, last - offset + 1], dim=1)
+        scores, words = zip(*self.member_outputs(batch, decision), strict=True)
+        main, probabilities = scores[0], [class_probabilities(each.logits) for each in scores]
+        spans, classes = likely_spans(probabilities, min_probability)
+        places = _places(batch, main.band.first[spans], main.band.last[spans])
         boundary = classes.new_ones(len(spans)) if main.boundary is None else main.boundary[spans]
         # One tensor, so that a GPU makes one copy. A float holds whole numbers up to 16 million exactly.
         rows = torch.cat([places.float(), boundary.unsqueeze(1), classes.flatten(1)], dim=1).cpu().numpy()
         sentences, starts, ends = rows[:, :3].astype(np.int64).T
-        return SpanProbabilities(sentences, starts, ends, rows[:, 3], rows[:, 4:].reshape(classes.shape))
+        found = SpanProbabilities(sentences, starts, ends, rows[:, 3], rows[:, 4:].reshape(classes.shape))
+        max_envelope = self.ensemble.main.schema.max_envelope
+        if not max_envelope:
+            return found
+        first, last = main.band.first, main.band.last
+        chosen = likely_envelopes(probabilities, last - first, max_envelope, min_probability)
+        first, last = first[chosen], last[chosen]
+        with torch.no_grad(), hardware.autocast(self.ensemble.device, self.precision):
+            pairs = pair_probabilities(self.ensemble.members_in_use(decision.companion), words, first, last)
+        places = _places(batch, first, last)
+        return found._replace(envelopes=Envelopes(places.cpu().numpy(), pairs.cpu().numpy()))
 
     def stored_network(self) -> bytes:
         weights = self.full_weights or self.ensemble.weights()
         # On CUDA, an LSTM's weights are views of one buffer, and safetensors takes no views.
         return safetensors.torch.save({name: own_copy(tensor) for name, tensor in weights.items()})
+
+
+def _places(batch: HeteroData, first: Tensor, last: Tensor) -> Tensor:
+    """Each span's sentence, and its start and end in that. Shapes: (spans,) -> (spans, 3)"""
+    sentence = batch["word"].batch[first]
+    offset = batch["word"].ptr[sentence]
+    return torch.stack([sentence, first - offset, last - offset + 1], dim=1)
 
 
 def own_copy(tensor: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from graphner.config.parsing import dotted
 from graphner.decoding.decision import Decision
 from graphner.manifest.schema import Schema
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Manifest:
             companion=stored_config(fields["companion"]) if fields["companion"] else None,
             schema=Schema.from_json(fields["schema"]),
             encoder=fields["encoder"],
-            decision=Decision(*(fields["decision"][name] for name in Decision._fields)),
+            decision=Decision.from_json(fields["decision"]),
             dev_scores=fields["dev_scores"],
             export=fields["export"],
         )

@@ -33,6 +33,8 @@ _NEW_IN_FORMAT_4 = {
     "mhgat.hierarchy_dim": 32,
     "mhgat.boundary_filter": None,
 }
+# Without "discontinuous", which a model's schema overrules, and a run must keep off.
+_NEW_IN_FORMAT_5 = {"fragment_dim": 96}
 _NORMALIZER_BEFORE_FORMAT_4 = {"steps": [], "hyphenation": {}, "casing": {"spellings": []}}
 _COMPANION_BEFORE_FORMAT_4 = {
     "model": "triaffine",
@@ -64,6 +66,8 @@ def upgraded_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
         manifest = _manifest_1_to_2(manifest)
     if version < 4:
         manifest = _manifest_3_to_4(manifest)
+    if version < 5:
+        manifest = _manifest_4_to_5(manifest)
     return manifest
 
 
@@ -95,11 +99,26 @@ def _configs_in_format_4(config: Mapping[str, Any]) -> dict[str, Any]:
     return {"config": settings, "companion": companion}
 
 
+def _manifest_4_to_5(manifest: dict[str, Any]) -> dict[str, Any]:
+    added = {
+        "decision": manifest["decision"] | {"nesting": None, "discontinuous_line": None},
+        "schema": manifest["schema"] | {"max_envelope": 0},
+    }
+    return manifest | _configs_in_format_5(manifest, discontinuous=None) | added
+
+
+def _configs_in_format_5(fields: Mapping[str, Any], *, discontinuous: bool | None) -> dict[str, Any]:
+    added = _NEW_IN_FORMAT_5 | {"discontinuous": discontinuous}
+    return {name: fields[name] and fields[name] | added for name in ("config", "companion")}
+
+
 def upgraded_run(run: dict[str, Any]) -> dict[str, Any]:
     """`run` is checkpoint/run.json, which has had a version since format 4."""
-    if "format_version" in run:
-        return run
-    return run | _configs_in_format_4(run["config"]) | {"holdout_version": 1}
+    if "format_version" not in run:
+        run = run | _configs_in_format_4(run["config"]) | {"holdout_version": 1, "format_version": 4}
+    if run["format_version"] < 5:
+        run = run | _configs_in_format_5(run, discontinuous=False)
+    return run
 
 
 def first_hold_out(records: Sequence[Record], share: float, seed: int) -> Split:

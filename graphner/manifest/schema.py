@@ -14,13 +14,15 @@ from graphner.text.tokens import TokenRules
 class Schema:
     """Class 0 is "not an entity", and class c is `label_sets[c - 1]`: all the labels of one span.
 
-    `max_width` is the longest entity, in tokens, that the model can find.
+    `max_width` is the longest entity, in tokens, that the model can find. `max_envelope` is the same for
+    a discontinuous one, from its first token to its last, and 0 if the model finds none.
     """
 
     label_sets: Sequence[Sequence[str]]
     max_width: int
     segmenter: Segmenter = field(default_factory=Segmenter)
     syntax: Syntax = field(default_factory=Syntax)
+    max_envelope: int = 0
 
     @property
     def num_classes(self) -> int:
@@ -38,4 +40,5 @@ class Schema:
     def from_json(cls, fields: dict[str, Any]) -> Self:
         rules = TokenRules.from_json(fields["segmenter"]["rules"])
         segmenter = Segmenter(**fields["segmenter"] | {"rules": rules})
-        return cls(fields["label_sets"], fields["max_width"], segmenter, Syntax(**fields["syntax"]))
+        syntax = Syntax(**fields["syntax"])
+        return cls(fields["label_sets"], fields["max_width"], segmenter, syntax, fields["max_envelope"])

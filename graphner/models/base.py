@@ -12,6 +12,7 @@ from graphner.models.sentence_graphs import PIECE_OF_WORD, band_of
 from graphner.models.syntax_encoder import SyntaxAttention
 from graphner.nn.band import Band
 from graphner.nn.basic import Dropout
+from graphner.nn.fragments import FragmentHead
 from graphner.nn.lstm import BiLSTM
 from graphner.nn.targets import Targets
 from graphner.nn.words import Pieces, WordEncoder
@@ -85,6 +86,9 @@ class SpanModel(nn.Module):
         self.embedding_dropout = Dropout(config.embedding_dropout)
         self.lstm = BiLSTM(encoder.dim, config.lstm_dim) if config.lstm_dim else None
         self.word_dim = 2 * config.lstm_dim if config.lstm_dim else encoder.dim
+        self.fragments = None
+        if schema.max_envelope:
+            self.fragments = FragmentHead(self.word_dim, config.fragment_dim, dropout=config.dropout)
 
     @classmethod
     def syntax_settings(cls, config: Config) -> MhgatConfig | None:
@@ -111,7 +115,10 @@ class SpanModel(nn.Module):
         raise NotImplementedError
 
     def encode(self, batch: HeteroData) -> tuple[Tensor, Band]:
-        """Unpacks a batch into its word vectors, and the band that its spans lie in."""
+        """Unpacks a batch into its word vectors, and the band that its spans lie in.
+
+        The vectors also stay in the batch, so that every model's fragments can be scored after its spans.
+        """
         word = batch["word"]
         pieces = Pieces(
             batch["piece"].input_id,
@@ -121,7 +128,8 @@ class SpanModel(nn.Module):
             word.num_nodes,
         )
         words = Words(pieces, word.shape_id, word.batch, word.ptr, batch.longest_sentence)
-        return self.word_vectors(words), band_of(batch)
+        word.vectors = self.word_vectors(words)
+        return word.vectors, band_of(batch)
 
     def forward(self, batch: HeteroData) -> SpanScores:
         words, band = self.encode(batch)

@@ -1,16 +1,22 @@
 """The models that are trained, stored and run together."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
+from graphner.decoding.candidates import NARROWEST_ENVELOPE
 from graphner.errors import GraphnerError
 from graphner.manifest.contents import Manifest
 from graphner.models.base import SpanModel
 from graphner.models.registry import model_class
+from graphner.nn.basic import listed
+from graphner.nn.fragments import envelope_graph
 from graphner.nn.words import PieceEncoder, PieceTable, WordEncoder
+
+# Whatever the threshold, because an envelope costs the square of its width. A less likely one is read whole.
+_LEAST_FOR_AN_ENVELOPE = 0.02
 
 
 class Ensemble(nn.Module):
@@ -83,9 +89,32 @@ def likely_spans(probabilities: list[Tensor], min_probability: float | Tensor) -
 
     Shapes: (classes, spans) for each member -> (likely,), (likely, members, classes - 1)
     """
-    of_none = torch.stack([member[0] for member in probabilities]).amin(0)
-    spans = (of_none <= 1 - min_probability).nonzero().squeeze(1)
+    spans = _is_likely(probabilities, min_probability).nonzero().squeeze(1)
     return spans, torch.stack([member[1:].index_select(1, spans).T for member in probabilities], dim=1)
+
+
+def likely_envelopes(
+    probabilities: list[Tensor], distances: Tensor, max_envelope: int, min_probability: float | Tensor
+) -> Tensor:
+    """The spans that are worth looking into for fragments. There is always one.
+
+    Shapes: (classes, spans) for each member, distances (spans,) from first word to last -> (envelopes,)
+    """
+    is_likely = _is_likely(probabilities, min_probability) & _is_likely(probabilities, _LEAST_FOR_AN_ENVELOPE)
+    return listed(is_likely & (distances >= NARROWEST_ENVELOPE - 1) & (distances < max_envelope))
+
+
+def pair_probabilities(
+    members: Sequence[SpanModel], words: Sequence[Tensor], first: Tensor, last: Tensor
+) -> Tensor:
+    """Shapes: words (words, dim) for each member, first, last (envelopes,) -> (pairs, 2, members)"""
+    graph = envelope_graph(first, last, members[0].schema.max_envelope)
+    heads = [member.fragments for member in members if member.fragments is not None]
+    return torch.stack([head(own, graph) for head, own in zip(heads, words, strict=True)], dim=2).sigmoid()
+
+
+def _is_likely(probabilities: list[Tensor], min_probability: float | Tensor) -> Tensor:
+    return torch.stack([member[0] for member in probabilities]).amin(0) <= 1 - min_probability
 
 
 def _stored_name(name: str) -> str:

@@ -12,7 +12,7 @@ from graphner.models.base import SpanModel, SpanScores, SpanWeights
 from graphner.models.registry import register
 from graphner.models.syntax_encoder import SyntaxEncoder
 from graphner.nn.band import covering_sums, rows_at
-from graphner.nn.basic import mlp
+from graphner.nn.basic import listed, mlp
 from graphner.nn.biaffine import Biaffine
 from graphner.nn.grid_features import CountEmbedding, DistanceEmbedding
 from graphner.nn.targets import Targets
@@ -129,7 +129,7 @@ class DualTriaffine(SpanModel):
         width = is_span.shape[1]
         may_start = self._may_start(log_odds)
         # Listing those words would make a GPU wait, so it scores every word and drops the others' logits.
-        starts = _listed(may_start) if may_start is not None and words.is_cpu else None
+        starts = listed(may_start) if may_start is not None and words.is_cpu else None
         candidates = torch.sym_min(self.config.triaffine.candidates, width)
         distances = rows_at(log_odds, starts).topk(candidates, dim=1).indices
         logits, weights = self.triaffine(words, distances, log_odds.sigmoid(), starts)
@@ -157,11 +157,3 @@ class DualTriaffine(SpanModel):
             return loss
         auxiliary = targets.loss(scores.band.gather(scores.biaffine_cells))
         return loss + self.config.triaffine.auxiliary_weight * auxiliary
-
-
-def _listed(is_chosen: Tensor) -> Tensor:
-    """The chosen words, and the first in any case, so that no tensor after it is empty."""
-    is_first = torch.arange(is_chosen.shape[0], device=is_chosen.device) == 0
-    listed = (is_chosen | is_first).nonzero().squeeze(1)
-    torch._check(listed.shape[0] > 0)  # tells an export so
-    return listed

@@ -32,3 +32,11 @@ def with_one(vectors: Tensor) -> Tensor:
 def class_prior(classes: int) -> Tensor:
     """Starting logits that say what is nearly always true: class 0, "not an entity"."""
     return torch.cat([torch.tensor([5.0]), torch.full((classes - 1,), 1 / max(classes - 1, 1)).log()])
+
+
+def listed(is_chosen: Tensor) -> Tensor:
+    """The chosen places, and the first in any case, so that no tensor after it is empty."""
+    is_first = torch.arange(is_chosen.shape[0], device=is_chosen.device) == 0
+    places = (is_chosen | is_first).nonzero().squeeze(1)
+    torch._check(places.shape[0] > 0)  # tells an export so
+    return places

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from graphner.nn.band import Band, neighbour_sums
+from graphner.nn.fragments import FragmentTargets
 
 
 class Gaps(NamedTuple):
@@ -33,6 +34,7 @@ class Targets:
     entities:      (entities,) the spans that the gold marks
     gaps:          None if the gold has every label in every sentence
     taught:        (spans,) a teacher's probability that each span is an entity, if there is a teacher
+    fragments:     what lies inside the entities' envelopes, if the model finds discontinuous entities
     """
 
     probabilities: Tensor
@@ -40,6 +42,7 @@ class Targets:
     band: Band
     gaps: Gaps | None = None
     taught: Tensor | None = None
+    fragments: FragmentTargets | None = None
 
     def loss(self, logits: Tensor) -> Tensor:
         """Cross-entropy, summed over spans and divided by words, so that a wider band does not shrink it.

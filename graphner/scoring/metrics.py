@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from graphner.console import say_counts
 from graphner.corpus import Corpus, as_records
 from graphner.corpus.label_map import LabelMap, Labels
-from graphner.data.nesting import Span, nest
-from graphner.data.records import Entity, Record, Sentence, Text
+from graphner.data.gold import trimmed_parts
+from graphner.data.nesting import Parts, envelope, nest
+from graphner.data.records import Entity, Record, Sentence
 from graphner.errors import GraphnerError
 from graphner.scoring.near_misses import Confusion, confusion_rows, confusions, count_overlapping
 
@@ -25,7 +26,15 @@ class Key(NamedTuple):
     start: int
     end: int
     label: str
-    fragments: tuple[Span, ...] = ()
+    fragments: Parts = ()
+
+    @classmethod
+    def at(cls, parts: Parts, label: str) -> "Key":
+        return cls(*envelope(parts), label, parts if len(parts) > 1 else ())
+
+    @property
+    def parts(self) -> Parts:
+        return self.fragments or ((self.start, self.end),)
 
 
 @dataclass
@@ -53,8 +62,7 @@ class Tally:
 
 
 def key_of(record: Record, entity: Entity) -> Key:
-    span = record.trimmed(*entity.span) if isinstance(record, Text) else entity.span
-    return Key(*span, entity.label, entity.fragments)
+    return Key.at(trimmed_parts(record, entity), entity.label)
 
 
 def keys(record: Record) -> set[Key]:
@@ -73,7 +81,7 @@ def score(
     label_map = LabelMap.of(labels)
     pairs = comparable(as_records(gold), as_records(predicted), label_map)
     seen = [record for record, _ in pairs] if train is None else map(label_map.record, as_records(train))
-    mentions = Counter(record.surface(key.start, key.end) for record in seen for key in keys(record))
+    mentions = Counter(record.surface_of(key.parts) for record in seen for key in keys(record))
     overall, parent_child, deep = Tally(), Tally(), Tally()
     overlapping, confused = 0, Counter[Confusion]()
     outcomes: list[tuple[float, bool]] = []
@@ -104,6 +112,7 @@ def score(
         "by_depth": {name: strata["depth", name].scores() for name in _DEPTHS},
         "by_length": {name: strata["length", name].scores() for name in _LENGTHS},
         "rare": strata["rare", ""].scores(),
+        "discontinuous": strata["discontinuous", ""].scores(),
         "parent_child": parent_child.scores(),
         "deep_nested": deep.scores(),
         "reliability": reliability(outcomes),
@@ -158,10 +167,10 @@ class _Nested:
 
     def __init__(self, entities: set[Key]) -> None:
         ordered = sorted(entities)
-        places = dict(zip(ordered, nest([key[:2] for key in ordered]), strict=True))
-        on_span: defaultdict[Span, list[Key]] = defaultdict(list)
+        places = dict(zip(ordered, nest([key.parts for key in ordered]), strict=True))
+        on_span: defaultdict[Parts, list[Key]] = defaultdict(list)
         for key in ordered:
-            on_span[key[:2]].append(key)
+            on_span[key.parts].append(key)
         self.keys = entities
         self.depths = {key: depth for key, (depth, _) in places.items()}
         self.deep = {key for key, depth in self.depths.items() if depth >= DEEP}
@@ -169,16 +178,18 @@ class _Nested:
             (outer, key)
             for key, (_, parent) in places.items()
             if parent is not None
-            for outer in on_span[ordered[parent][:2]]
+            for outer in on_span[ordered[parent].parts]
         }
 
 
 def _strata(record: Record, key: Key, depth: int, mentions: Counter[str]) -> list[tuple[str, str]]:
-    start, end, label, _ = key
-    surface = record.surface(start, end)
-    length = end - start if isinstance(record, Sentence) else len(surface.split())
+    surface = record.surface_of(key.parts)
+    tokens = sum(end - start for start, end in key.parts)
+    length = tokens if isinstance(record, Sentence) else len(surface.split())
     band = next(name for name, longest in _LENGTHS.items() if length <= longest)
-    strata = [("label", label), ("depth", _DEPTHS[min(depth, DEEP)]), ("length", band)]
+    strata = [("label", key.label), ("depth", _DEPTHS[min(depth, DEEP)]), ("length", band)]
+    if key.fragments:
+        strata.append(("discontinuous", ""))
     return [*strata, ("rare", "")] if mentions[surface] <= 1 else strata
 
 

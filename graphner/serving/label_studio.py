@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from graphner.console import say
+from graphner.console import say, say_counts
 from graphner.corpus.formats.label_studio import span_result
 from graphner.data.records import Entity
 from graphner.serving import openapi
@@ -65,8 +65,10 @@ def router(batcher: Batcher, labels: list[str], model_version: str) -> APIRouter
         if not isinstance(tasks, list):
             raise HTTPException(422, "tasks must be a list.")
         texts = [_text(task, project.field) for task in tasks]
-        found = zip(texts, await find_entities(request, batcher, texts), strict=True)
-        results = [_prediction(text, entities, project, model_version) for text, entities in found]
+        found = await find_entities(request, batcher, texts)
+        fragmented = sum(bool(entity.fragments) for entities in found for entity in entities)
+        say_counts("Label Studio", {"discontinuous entities were not suggested": fragmented})
+        results = [_prediction(*each, project, model_version) for each in zip(texts, found, strict=True)]
         return json_response({"results": results})
 
     return routes
@@ -122,10 +124,10 @@ def _text(task: object, field: str) -> str:
 
 
 def _prediction(text: str, entities: list[Entity], project: Project, model_version: str) -> dict[str, Any]:
-    """Label Studio counts code points, as graphner does. Its spans have no gaps, so fragments are joined."""
+    """Label Studio counts code points, as graphner does. Its spans cannot have gaps."""
     results: list[dict[str, Any]] = []
     for number, entity in enumerate(entities):
-        if entity.label not in project.choices:
+        if entity.fragments or entity.label not in project.choices:
             continue
         from_name, label = project.choices[entity.label]
         renamed = replace(entity, label=label)

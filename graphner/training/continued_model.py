@@ -30,6 +30,7 @@ _FIXED_SETTINGS = (
     "word_shapes",
     "companion",
     "lstm_dim",
+    "fragment_dim",
     "triaffine",
     "mhgat",
     "parser",
@@ -63,12 +64,19 @@ def check_same_architecture(config: Config, old: Teacher) -> None:
             )
 
 
-def continued_model(
-    config: Config, old: Teacher, records: Sequence[Record], *, keep_labels: bool
-) -> NewModel:
-    """Its vocabulary and token rules are the old model's, so it stores no word of `records`."""
+def continued_schema(config: Config, old: Teacher, records: Sequence[Record], *, keep_labels: bool) -> Schema:
     kept = old.label_sets if keep_labels else []
-    schema = extended_schema(replace(old.manifest.schema, label_sets=kept), records, config)
+    return extended_schema(replace(old.manifest.schema, label_sets=kept), records, config)
+
+
+def knows_all(old: Teacher, schema: Schema) -> bool:
+    """Whether the old model has every label of `schema`, and finds fragments if that asks for them."""
+    knows_fragments = bool(old.manifest.schema.max_envelope) or not schema.max_envelope
+    return old.labels.issuperset(schema.labels) and knows_fragments
+
+
+def continued_model(config: Config, old: Teacher, schema: Schema, records: Sequence[Record]) -> NewModel:
+    """Its vocabulary and token rules are the old model's, so it stores no word of `records`."""
     examples = list(chain.from_iterable(examples_of_records(records, schema)))
     check_reach(examples)
     manifest = Manifest(config, old.manifest.companion, schema, old.manifest.encoder)
@@ -113,5 +121,5 @@ def _take_weights(
                 stored = None
         if stored is not None and stored.shape == tensor.shape:
             tensor.copy_(stored)
-        else:
+        elif name in old:
             say(f"note: {name} does not fit the new labels or width, so it is learnt from scratch.")

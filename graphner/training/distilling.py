@@ -1,10 +1,8 @@
 """Trains a student on what trained models believe of unlabelled text."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
 from itertools import chain, islice
 from numbers import Real
 from pathlib import Path
@@ -37,7 +35,7 @@ from graphner.training.splits import GoldReader, with_dev
 from graphner.training.spool import Spool
 from graphner.training.step import Noise, TrainingStep
 from graphner.training.student import student_schema
-from graphner.training.teachers import Model, Teacher, allowed_overlaps, check_apart, mean_beliefs
+from graphner.training.teachers import Knowers, Model, Teacher, allowed_overlaps, check_apart
 from graphner.training.tuning import choices_for
 from graphner.training.unlabelled import UnlabelledText, distinct
 
@@ -124,7 +122,7 @@ class _Course:
     ) -> None:
         self.run, self.teachers, self.text, self.gold, self.dev = run, teachers, text, gold, dev
         self.noise = noise
-        self.knowers = Counter(label for teacher in teachers for label in teacher.labels)
+        self.knowers = Knowers.among(teachers)
         self.notes = [Notes(run.checkpoint.notes_of_teacher(index)) for index in range(len(teachers))]
         # The text may hold the gold's records too, so only one of the two says which words are widespread.
         self.wording = max(text.sample, distinct(gold), key=lambda records: sum(map(size, records)))
@@ -137,12 +135,12 @@ class _Course:
     def take(self, record: RunRecord, lessons: Spool[Lesson]) -> None:
         run, config = self.run, record.config
         schema = student_schema(config, self.teachers, self.gold, self.wording)
-        overlaps = allowed_overlaps(config, self.teachers, self.gold, self.dev)
+        overlaps = allowed_overlaps(config, schema, self.teachers, self.gold, self.dev)
         describe(schema, overlaps[0], self.gold, self.dev, unlabelled=len(self.text.records))
         student = new_model(config, record.companion, schema, self.gold, wording=self.wording)
         scorer = run.scorer(student)
-        choices = choices_for(student.manifest, overlaps, self.teachers[0].manifest.decision)
-        on_gold = LessonMaker(in_training(schema, self.gold), self.knowers)
+        choices = choices_for(student.manifest, overlaps, self.gold, self.teachers[0].manifest.decision)
+        on_gold = LessonMaker(in_training(schema, self.gold), self.knowers.continuous)
 
         with run.started(record):
             self._let_teachers_read(list(filter(on_gold.needs_teacher, self.gold)))
@@ -171,9 +169,9 @@ class _Course:
         self, lessons: Spool[Lesson], student: NewModel, scorer: TorchScorer, on_gold: LessonMaker
     ) -> list[Record]:
         """Returns a few texts with the teachers' entities, which show whether the student learns."""
-        beliefs = map(partial(mean_beliefs, knowers=self.knowers), zip(*self.notes, strict=True))
+        beliefs = map(self.knowers.mean, zip(*self.notes, strict=True))
         lessons.extend(on_gold.of_gold(self.gold, student.examples, beliefs))
-        on_text = LessonMaker(student.manifest.schema, self.knowers)
+        on_text = LessonMaker(student.manifest.schema, self.knowers.continuous)
         tried: list[Record] = []
 
         def of_text() -> Iterator[Lesson]:
@@ -188,15 +186,16 @@ class _Course:
         if on_text.out_of_reach:
             say(
                 f"Out of reach in the text: {on_text.out_of_reach} of the teachers' entities are longer than "
-                "max_width, or have a boundary inside one of the student's tokens."
+                "max_width, have a boundary inside one of the student's tokens, or are in fragments that it "
+                "does not learn."
             )
         return tried
 
 
 def _with_likely(record: Record, beliefs: Beliefs) -> Record:
     return record.with_predictions(
-        record.entity(*span, label)
-        for span, probabilities in beliefs.items()
+        record.entity_at(parts, label)
+        for parts, probabilities in beliefs.items()
         for label, probability in probabilities.items()
         if probability >= LIKELY / 2
     )

@@ -16,6 +16,7 @@ from graphner.manifest.schema import Schema
 from graphner.models.sentence_graphs import SentenceGraphs, band_of
 from graphner.nn.band import Band
 from graphner.nn.targets import Gaps, Targets, class_of_spans, gold_targets
+from graphner.training.envelope_targets import add_envelopes, fragment_targets
 from graphner.training.examples import Example
 from graphner.training.lessons import Lesson
 from graphner.training.spool import Spool
@@ -28,6 +29,7 @@ class LabelledGraphs(Dataset[HeteroData]):
     """Each graph has a `gold` node for each entity: its first word, its distance to its last, its class.
 
     That of a Lesson also has a `taught` node for each of a teacher's probabilities, and a `gaps` node.
+    If the model finds discontinuous entities, there is an `envelope` node for each span that could hold one.
     `pieces` and `words` count each graph's nodes, and `piece_ids` holds every id that any uses. Only the
     first `kept` graphs stay in memory.
     """
@@ -70,6 +72,8 @@ class LabelledGraphs(Dataset[HeteroData]):
             for (start, end), labels in example.gold.items()
         ]
         graph["gold"].update({"num_nodes": len(cells), "cell": long_tensor(cells).view(-1, 3)})
+        if self.schema.max_envelope:
+            add_envelopes(graph, example.readings, self.schema.max_envelope)
         if isinstance(example, Lesson):
             self._add_lesson(graph, example)
         return graph
@@ -92,12 +96,15 @@ class LabelledGraphs(Dataset[HeteroData]):
         return torch.tensor([marked <= labels <= marked | open_labels for labels in label_sets])
 
 
-def take_targets(batch: HeteroData, *, num_classes: int, smoothing: float) -> Targets:
+def take_targets(batch: HeteroData, schema: Schema, *, smoothing: float) -> Targets:
     """Removes from a batch the nodes that hold its labels, and returns what they say of its spans."""
     band, word = band_of(batch), batch["word"]
     gold = _taken(batch, "gold")
     entities, classes = _spans_and_classes(gold, band, word.ptr)
-    targets = gold_targets(entities, classes, band, num_classes=num_classes, smoothing=smoothing)
+    targets = gold_targets(entities, classes, band, num_classes=schema.num_classes, smoothing=smoothing)
+    if schema.max_envelope:
+        fragments = fragment_targets(_taken(batch, "envelope"), word.ptr, schema.max_envelope)
+        targets = replace(targets, fragments=fragments)
     if "gaps" not in batch.node_types:
         return targets
     gaps, taught = _taken(batch, "gaps"), _taken(batch, "taught")

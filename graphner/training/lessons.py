@@ -1,15 +1,17 @@
 """Passages whose gold lacks some labels, or all, with what teachers believe of those."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
 from graphner.data.gold import Gold
+from graphner.data.nesting import Parts, Span, envelope
 from graphner.data.records import Record, Sentence
 from graphner.inference.probabilities import Beliefs
 from graphner.manifest.schema import Schema
 from graphner.training.coverage import missing_labels
-from graphner.training.examples import Example
+from graphner.training.examples import Example, Places
 
 # From this probability on, a teacher takes a span for an entity.
 LIKELY = 0.5
@@ -29,6 +31,7 @@ class Lesson(NamedTuple):
 
     sentence: Sentence
     gold: Gold
+    readings: dict[Parts, float]
     missing: frozenset[str]
     unknown: frozenset[str]
     taught: list[Taught]
@@ -37,7 +40,7 @@ class Lesson(NamedTuple):
 class LessonMaker:
     """`schema` cuts the records as it did for their examples, and the teachers know `taught_labels`.
 
-    `out_of_reach` counts the teachers' entities that are no span of the student's tokens.
+    `out_of_reach` counts the teachers' entities that the student cannot find in its tokens.
     """
 
     def __init__(self, schema: Schema, taught_labels: Collection[str]) -> None:
@@ -59,6 +62,12 @@ class LessonMaker:
             lesson._replace(
                 sentence=example.sentence,
                 gold=example.gold,
+                readings=example.readings
+                | {
+                    parts: each
+                    for parts, each in lesson.readings.items()
+                    if envelope(parts) not in example.gold
+                },
                 taught=[each for each in lesson.taught if (each.start, each.end) not in example.gold],
             )
             for lesson, example in zip(lessons, examples, strict=True)
@@ -68,17 +77,24 @@ class LessonMaker:
         """Without the record's gold."""
         missing = missing_labels(record, self.labels)
         wanted = {
-            span: {label: value for label, value in beliefs[span].items() if label in missing}
-            for span in sorted(beliefs)
+            parts: {label: value for label, value in of_labels.items() if label in missing}
+            for parts, of_labels in beliefs.items()
         }
-        spans = list(wanted)
-        unreached = {span for span in spans if max(wanted[span].values(), default=0) >= LIKELY}
+        places = Places(wanted, self.schema)
+        unreached = {parts for parts in wanted if max(wanted[parts].values(), default=0) >= LIKELY}
         for passage in self.schema.segmenter.passages(record, self.schema.max_width):
-            taught = []
-            for span, tokens in passage.within_reach(spans, self.schema.max_width):
-                taught += [Taught(*tokens, *each) for each in self.by_class(wanted[span]).items()]
-                unreached.discard(span)
-            yield Lesson(passage.sentence, {}, missing, missing - self.taught_labels, taught)
+            readings: dict[Parts, float] = {}
+            of_spans: defaultdict[Span, dict[str, float]] = defaultdict(dict)
+            for parts, tokens in places.within_reach(passage):
+                unreached.discard(parts)
+                if self.schema.max_envelope and wanted[parts]:
+                    readings[tokens] = min(sum(wanted[parts].values()), 1)
+                own = of_spans[envelope(tokens)]
+                own.update({label: min(own.get(label, 0) + each, 1) for label, each in wanted[parts].items()})
+            taught = [
+                Taught(*span, *each) for span, own in of_spans.items() for each in self.by_class(own).items()
+            ]
+            yield Lesson(passage.sentence, {}, readings, missing, missing - self.taught_labels, taught)
         self.out_of_reach += len(unreached)
 
     def by_class(self, of_labels: Mapping[str, float]) -> dict[int, float]:

@@ -22,7 +22,15 @@ from graphner.text.pieces import PieceTokenizer
 from graphner.training.examples import Example, examples_of
 from graphner.training.parses import with_parses
 from graphner.training.reach import out_of_reach, reach_report
-from graphner.training.schema_fitting import fit_max_width, fit_schema, width
+from graphner.training.schema_fitting import (
+    fit_max_envelope,
+    fit_max_width,
+    fit_schema,
+    label_sets_of,
+    learns_fragments,
+    width,
+    with_edges,
+)
 from graphner.training.vocabulary import add_unknown_characters, join_frequent_pieces
 
 _PASSAGES_THAT_SHOW_THE_SYNTAX = 2_000
@@ -41,16 +49,21 @@ def schema_for(config: Config, records: Sequence[Record]) -> Schema:
 
 def extended_schema(schema: Schema, records: Sequence[Record], config: Config) -> Schema:
     """A trained model's schema, with the labels of `records` too, and room for their entities."""
-    rules = in_training(schema, records).segmenter.rules
-    label_sets, widths = {tuple(labels) for labels in schema.label_sets if labels}, []
-    for record in records:
-        for span, labels in gold_spans(record).items():
-            label_sets.add(tuple(sorted(labels)))
-            widths.append(width(record, span, rules))
-    max_width = schema.max_width
+    envelopes = learns_fragments(records, config) or bool(
+        schema.max_envelope and config.discontinuous is None
+    )
+    rules = with_every_cut(schema.segmenter.rules, with_edges(records, envelopes=envelopes))
+    label_sets = {tuple(labels) for labels in schema.label_sets if labels}
+    label_sets |= label_sets_of(records, envelopes=envelopes)
+    widths = [width(record, span, rules) for record in records for span in gold_spans(record)]
+    max_envelope = max(schema.max_envelope, fit_max_envelope(records, rules)) if envelopes else 0
+    max_width = max(schema.max_width, max_envelope)
     if max(widths, default=0) > max_width:
         max_width = max(max_width, fit_max_width(widths))
-    return replace(schema, label_sets=sorted(label_sets), max_width=config.max_width or max_width)
+    max_width = config.max_width or max_width
+    return replace(
+        schema, label_sets=sorted(label_sets), max_width=max_width, max_envelope=min(max_envelope, max_width)
+    )
 
 
 def describe(
@@ -65,6 +78,8 @@ def describe(
         f"Training on {' and '.join(data)}. Labels: {', '.join(schema.labels)}. "
         f"The model will find entities of up to {schema.max_width} tokens."
     )
+    if schema.max_envelope:
+        say(f"It will find discontinuous ones too, of up to {schema.max_envelope} tokens with their gaps.")
     report = [*reach_report("train", out_of_reach(train, schema, overlap))]
     report += reach_report("dev", out_of_reach(dev, schema, overlap))
     if train or dev:
@@ -127,8 +142,8 @@ def check_reach(examples: Sequence[Example]) -> None:
 
 def in_training(schema: Schema, records: Sequence[Record]) -> Schema:
     """Rare words are cut at their entities too, or the model would learn that those are none."""
-    segmenter = replace(schema.segmenter, rules=with_every_cut(schema.segmenter.rules, records))
-    return replace(schema, segmenter=segmenter)
+    rules = with_every_cut(schema.segmenter.rules, with_edges(records, envelopes=bool(schema.max_envelope)))
+    return replace(schema, segmenter=replace(schema.segmenter, rules=rules))
 
 
 def examples_of_records(records: Sequence[Record], schema: Schema) -> list[list[Example]]:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from graphner.data.records import Record
@@ -22,7 +22,7 @@ class Notes:
         done = self._count_and_mend()
         advance(done)
         for document in teacher.read(islice(records, done, None)):
-            rows = [[[*span, labels] for span, labels in beliefs.items()] for beliefs in document]
+            rows = [[[*chain(*parts), labels] for parts, labels in beliefs.items()] for beliefs in document]
             with self.path.open("a", encoding="ascii") as stream:
                 stream.write(json.dumps(rows, separators=(",", ":")) + "\n")
             advance(len(document))
@@ -46,7 +46,10 @@ class Notes:
 
     def _parsed(self, line: bytes) -> list[Beliefs]:
         try:
-            return [{(start, end): labels for start, end, labels in rows} for rows in json.loads(line)]
+            return [
+                {tuple(zip(edges[::2], edges[1::2], strict=True)): labels for *edges, labels in rows}
+                for rows in json.loads(line)
+            ]
         except (ValueError, TypeError) as error:
             raise GraphnerError(
                 f"{self.path} is damaged ({first_line(error)}). Delete it, and resume again."

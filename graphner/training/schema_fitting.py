@@ -3,12 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
-from graphner.config import Config, Overlap
+from graphner.config import Config
 from graphner.console import say
-from graphner.data.gold import gold_spans
-from graphner.data.nesting import Span, count_crossing, overlapping
+from graphner.data.gold import gold_spans, trimmed_parts
+from graphner.data.nesting import Span, envelope
 from graphner.data.records import Record, Sentence, Text
 from graphner.errors import GraphnerError
 from graphner.manifest.schema import Schema
@@ -24,29 +23,69 @@ _PACKED_TOKENS = 48
 _LEAST_MAX_WIDTH, _WIDTH_MARGIN = 32, 1.5
 # In tokens. An entity up to the first length is never a freak, and one past the second always is.
 _NEVER_FREAK, _ALWAYS_FREAK = 100, 400
-# A smaller share of the entities that nest, or that cross, is taken for slips in the annotation.
-_STRAY_SHARE = 0.005
+# Discontinuous entities are learnt if there are some and they are no strays, or if there are many.
+_FEWEST_DISCONTINUOUS, _LEAST_SHARE, _ALWAYS_ENOUGH = 5, 0.005, 100
 
 
 def fit_schema(records: Sequence[Record], config: Config, *, pack: bool = True) -> Schema:
     """Without `pack`, each sentence of a text is a passage by itself, as a parser needs."""
-    label_sets = sorted(
-        {tuple(sorted(labels)) for record in records for labels in gold_spans(record).values()}
-    )
+    envelopes = learns_fragments(records, config)
+    label_sets = sorted(label_sets_of(records, envelopes=envelopes))
     if not label_sets:
         raise GraphnerError("the training data has no continuous entities, so there is nothing to learn.")
-    normalizer = _normalizer(records, config)
-    rules = fit_rules(records, min_records=config.min_records, normalizer=normalizer, affixes=config.affixes)
-    in_training = with_every_cut(rules, records)
+    bounded = with_edges(records, envelopes=envelopes)
+    normalizer = _normalizer(bounded, config)
+    rules = fit_rules(bounded, min_records=config.min_records, normalizer=normalizer, affixes=config.affixes)
+    in_training = with_every_cut(rules, bounded)
     widths = [width(record, span, in_training) for record in records for span in gold_spans(record)]
-    max_width = config.max_width or fit_max_width(widths)
+    max_envelope = fit_max_envelope(records, in_training) if envelopes else 0
+    max_width = config.max_width or max(fit_max_width(widths), max_envelope)
+    schema = Schema(label_sets, max_width, Segmenter(rules), max_envelope=min(max_envelope, max_width))
     if not any(isinstance(record, Text) for record in records):
-        return Schema(label_sets, max_width, Segmenter(rules))
-    margin = fit_margin(in_training, records, max_width)
+        return schema
+    margin = fit_margin(in_training, bounded, max_width)
     if pack:  # a parser must get the tokens themselves
         rules = replace(rules, known_words=_known_words(records, config))
     segmenter = Segmenter(rules, pack=_PACKED_TOKENS if pack else 0, margin=margin, spacing=True)
-    return Schema(label_sets, max_width, segmenter)
+    return replace(schema, segmenter=segmenter)
+
+
+def with_edges(records: Sequence[Record], *, envelopes: bool) -> Sequence[Record]:
+    """What token rules are fitted to. They must cut at every fragment, if the model is to find those."""
+    return list(map(_with_fragments_apart, records)) if envelopes else records
+
+
+def _with_fragments_apart(record: Record) -> Record:
+    return record.with_checked_entities(
+        record.entity(*span, entity.label)
+        for entity in record.entities
+        for span in dict.fromkeys([entity.span, *entity.parts])
+    )
+
+
+def label_sets_of(records: Sequence[Record], *, envelopes: bool) -> set[tuple[str, ...]]:
+    golds = (gold_spans(record, envelopes=envelopes) for record in records)
+    return {tuple(sorted(labels)) for gold in golds for labels in gold.values()}
+
+
+def learns_fragments(records: Sequence[Record], config: Config) -> bool:
+    """Unless the settings say, whether there are enough discontinuous entities to learn from."""
+    if config.discontinuous is not None:
+        return config.discontinuous
+    count = sum(len(_envelopes(record)) for record in records)
+    share = count / max(sum(len(record.entities) for record in records), 1)
+    return count >= _ALWAYS_ENOUGH or (count >= _FEWEST_DISCONTINUOUS and share >= _LEAST_SHARE)
+
+
+def _envelopes(record: Record) -> list[Span]:
+    of_entities = (trimmed_parts(record, entity) for entity in record.entities if entity.fragments)
+    return [envelope(parts) for parts in of_entities if len(parts) > 1]
+
+
+def fit_max_envelope(records: Sequence[Record], rules: TokenRules) -> int:
+    """A gap can be of any length, and widens every span. So the longest hundredth of them has no say."""
+    widths = sorted(width(record, span, rules) for record in records for span in _envelopes(record))
+    return fit_max_width(widths[: len(widths) - len(widths) // 100])
 
 
 def _normalizer(records: Sequence[Record], config: Config) -> Normalizer:
@@ -87,23 +126,3 @@ def fit_max_width(widths: Sequence[int]) -> int:
     limit = max(_NEVER_FREAK, 2 * max(usual, default=0))
     widest = max((each for each in ordered if each <= limit), default=0)
     return max(_LEAST_MAX_WIDTH, math.ceil(_WIDTH_MARGIN * widest))
-
-
-class OverlapEvidence(NamedTuple):
-    """How some gold entities overlap: leaving stray pairs aside, and counting every pair."""
-
-    usual: Overlap
-    loosest: Overlap
-
-
-def overlap_evidence(records: Sequence[Record]) -> OverlapEvidence:
-    golds = [gold_spans(record) for record in records]
-    overlapping_spans = sum(len(overlapping(gold)) for gold in golds)
-    crossing_pairs = sum(map(count_crossing, golds))
-
-    def with_more_than(strays: float) -> Overlap:
-        if crossing_pairs > strays:
-            return "any"
-        return "nested" if overlapping_spans > strays else "flat"
-
-    return OverlapEvidence(with_more_than(_STRAY_SHARE * sum(map(len, golds))), with_more_than(0))

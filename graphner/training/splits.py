@@ -124,6 +124,9 @@ def with_dev(train: list[Record], dev: list[Record] | None, config: Config, hold
                 "which flatters the dev scores."
             )
         return train, dev
+    if not config.holdout:
+        say("Nothing is held out, so the last epoch is kept.")
+        return train, []
     split = first_hold_out if holdout_version == 1 else hold_out
     kept, held = split(train, config.holdout, config.seed)
     if held:

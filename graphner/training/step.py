@@ -8,6 +8,7 @@ from torch.nn.parallel import DistributedDataParallel
 from torch_geometric.data import HeteroData
 
 from graphner.inference.processes import Processes
+from graphner.models.base import SpanModel
 from graphner.models.ensemble import Ensemble
 from graphner.models.sentence_graphs import PIECE_OF_WORD
 from graphner.nn import hardware
@@ -37,7 +38,15 @@ class _Losses(nn.Module):
         self.ensemble = ensemble
 
     def forward(self, batch: HeteroData, targets: Targets) -> Tensor:
-        return torch.stack([member.loss(member(batch), targets) for member in self.ensemble.members])
+        return torch.stack([_loss(member, batch, targets) for member in self.ensemble.members])
+
+
+def _loss(member: SpanModel, batch: HeteroData, targets: Targets) -> Tensor:
+    loss = member.loss(member(batch), targets)
+    if member.fragments is None or targets.fragments is None:
+        return loss
+    logits = member.fragments(batch["word"].pop("vectors"), targets.fragments.graph)
+    return loss + targets.fragments.loss(logits) / targets.band.words
 
 
 class TrainingStep:
@@ -61,7 +70,7 @@ class TrainingStep:
         config, schema = ensemble.main.config, ensemble.main.schema
         # Seeding each step leaves no random state for a checkpoint to keep.
         torch.manual_seed(hash((config.seed, number)) + self.processes.index)
-        targets = take_targets(batch, num_classes=schema.num_classes, smoothing=config.smoothing)
+        targets = take_targets(batch, schema, smoothing=config.smoothing)
         if self.noise:
             self.noise.add_to(batch)
         with hardware.autocast(ensemble.device, self.precision):

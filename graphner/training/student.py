@@ -32,7 +32,8 @@ def student_schema(
     if needs_parse(config):
         segmenter = replace(segmenter, pack=0, rules=replace(rules, known_words=()))
     max_width = max(teacher.manifest.schema.max_width for teacher in teachers)
-    return extended_schema(Schema(label_sets, max_width, segmenter), gold, config)
+    max_envelope = max(teacher.manifest.schema.max_envelope for teacher in teachers)
+    return extended_schema(Schema(label_sets, max_width, segmenter, max_envelope=max_envelope), gold, config)
 
 
 def _own_normalizer(config: Config, gold: Sequence[Record], sample: Sequence[Record]) -> Normalizer:

@@ -16,7 +16,13 @@ from graphner.errors import GraphnerError
 from graphner.inference.probabilities import Beliefs
 from graphner.inference.recognizer import Recognizer
 from graphner.training.checkpoint import RunRecord, fingerprint_in_run
-from graphner.training.continued_model import check_same_architecture, continued_model, starting_config
+from graphner.training.continued_model import (
+    check_same_architecture,
+    continued_model,
+    continued_schema,
+    knows_all,
+    starting_config,
+)
 from graphner.training.coverage import labels_in, missing_labels
 from graphner.training.examples import Example
 from graphner.training.labelled_graphs import LabelledGraphs
@@ -108,24 +114,28 @@ def _trainer(
 ) -> Trainer:
     """`old` is the model to start from. It is also the `teacher`, if its labels are kept."""
     config = record.config
-    overlaps = allowed_overlaps(config, [teacher] if teacher else [], train, dev)
-    if old:
-        model = continued_model(config, old, train, keep_labels=teacher is not None)
-        describe(model.manifest.schema, overlaps[0], train, dev)
-    else:
-        schema = schema_for(config, train)
-        describe(schema, overlaps[0], train, dev)
-        model = new_model(config, record.companion, schema, train)
+    schema = (
+        continued_schema(config, old, train, keep_labels=teacher is not None)
+        if old
+        else schema_for(config, train)
+    )
+    overlaps = allowed_overlaps(config, schema, [teacher] if teacher else [], train, dev)
+    describe(schema, overlaps[0], train, dev)
+    model = (
+        continued_model(config, old, schema, train)
+        if old
+        else new_model(config, record.companion, schema, train)
+    )
 
     scorer, schema = run.scorer(model), model.manifest.schema
     graphs = LabelledGraphs(scorer.graphs, _with_gaps(model, train, teacher), schema)
-    is_refresher = old is not None and old.labels.issuperset(schema.labels)
+    is_refresher = old is not None and knows_all(old, schema)
     schedule = Schedule(graphs.pieces, graphs.words, config, is_refresher=is_refresher)
     pace = _PACE_THAT_KEEPS if teacher else 1.0
     optimizer = Optimizer(model.ensemble, graphs.piece_ids, schedule.steps, pace=pace)
     step = TrainingStep(optimizer, run.processes, scorer.precision)
     manifest = replace(model.manifest, config=replace(config, epochs=schedule.epochs))
-    choices = choices_for(manifest, overlaps, teacher.manifest.decision if teacher else None)
+    choices = choices_for(manifest, overlaps, train, teacher.manifest.decision if teacher else None)
     selection = Selection(manifest, scorer, choices, train, dev, run.out)
     return Trainer(graphs, schedule, step, selection, run.out, score_every=epochs_between_scores(train, dev))
 

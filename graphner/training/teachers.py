@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from graphner.config import Config, Overlap
 from graphner.corpus import protect
@@ -15,7 +16,8 @@ from graphner.errors import GraphnerError
 from graphner.inference.loading import load
 from graphner.inference.probabilities import Beliefs, beliefs_of, pooled_documents
 from graphner.inference.recognizer import Recognizer
-from graphner.training.tuning import overlap_choices
+from graphner.manifest.schema import Schema
+from graphner.training.overlaps import overlap_choices
 
 # A folder, a name on the Hub, or a model that is loaded.
 Model = str | Path | Recognizer
@@ -47,7 +49,9 @@ class Teacher:
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(self.recognizer.scorer.stored_network())
-        digest.update(json.dumps([self.label_sets, self.manifest.decision]).encode())
+        # Without what is unset, so that a field that a later format adds leaves the fingerprint as it was.
+        decision = [value for value in self.manifest.decision if value is not None]
+        digest.update(json.dumps([self.label_sets, decision]).encode())
         return digest.hexdigest()
 
     def read(self, records: Iterable[Record]) -> Iterator[list[Beliefs]]:
@@ -57,32 +61,52 @@ class Teacher:
 
     def _renamed(self, beliefs: Beliefs) -> Beliefs:
         renamed: Beliefs = {}
-        for span, probabilities in beliefs.items():
+        for parts, probabilities in beliefs.items():
             for old, probability in probabilities.items():
                 if label := self.label_map(old):
-                    own = renamed.setdefault(span, {})
+                    own = renamed.setdefault(parts, {})
                     own[label] = round(min(own.get(label, 0) + probability, 1), _DIGITS)
         return renamed
 
 
-def mean_beliefs(of_teachers: Iterable[Beliefs], knowers: Counter[str]) -> Beliefs:
-    """Each label's mean is over the teachers that know it, and `knowers` counts those."""
-    mean: Beliefs = {}
-    for beliefs in of_teachers:
-        for span, probabilities in beliefs.items():
-            own = mean.setdefault(span, {})
-            for label, probability in probabilities.items():
-                own[label] = own.get(label, 0) + probability / knowers[label]
-    return mean
+class Knowers(NamedTuple):
+    """For each label, how many teachers can find it as one span, and how many in fragments."""
+
+    continuous: Counter[str]
+    discontinuous: Counter[str]
+
+    @classmethod
+    def among(cls, teachers: Sequence[Teacher]) -> "Knowers":
+        of_fragments = [each for each in teachers if each.manifest.schema.max_envelope]
+        return cls(
+            *(Counter(label for each in own for label in each.labels) for own in (teachers, of_fragments))
+        )
+
+    def mean(self, of_teachers: Iterable[Beliefs]) -> Beliefs:
+        """Each probability's mean is over the teachers that could have given it."""
+        mean: Beliefs = {}
+        for beliefs in of_teachers:
+            for parts, probabilities in beliefs.items():
+                own, counts = (
+                    mean.setdefault(parts, {}),
+                    self.discontinuous if len(parts) > 1 else self.continuous,
+                )
+                for label, probability in probabilities.items():
+                    own[label] = own.get(label, 0) + probability / counts[label]
+        return mean
 
 
 def allowed_overlaps(
-    config: Config, teachers: Sequence[Teacher], train: Sequence[Record], dev: Sequence[Record]
+    config: Config,
+    schema: Schema,
+    teachers: Sequence[Teacher],
+    train: Sequence[Record],
+    dev: Sequence[Record],
 ) -> list[Overlap]:
     """What tuning may choose among, the usual one first."""
     if config.overlap:
         return [config.overlap]
-    of_gold = overlap_choices(train, dev)
+    of_gold = overlap_choices(train, dev, discontinuous=bool(schema.max_envelope))
     if not teachers:
         return of_gold
     # Gold that lacks some labels shows too little overlap, so the teachers' is the least there may be.

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from graphner.config import Overlap
 from graphner.data.records import Record
 from graphner.decoding.candidates import LabelSets, ScoredRecord
-from graphner.decoding.decision import Decision, log_odds
+from graphner.decoding.decision import Decision, Nesting, log_odds
 from graphner.decoding.entities import accept
 from graphner.decoding.overlap import OVERLAPS
 from graphner.decoding.pooling import Pooled, pool
@@ -17,8 +17,8 @@ from graphner.inference.pipeline import scored_documents
 from graphner.inference.scorer import Scorer
 from graphner.manifest.contents import Manifest
 from graphner.scoring.metrics import Key, Tally, keys, only_annotated
-from graphner.training.coverage import covers
-from graphner.training.schema_fitting import overlap_evidence
+from graphner.training.coverage import covers, missing_labels
+from graphner.training.overlaps import nesting_choices
 
 # In order of preference. The first of each is what a model gets when dev data shows nothing better.
 THRESHOLDS = (Decision().threshold, 0.45, 0.35, 0.5, 0.3, 0.55, 0.25, 0.6, 0.2)
@@ -35,6 +35,8 @@ _LEAD_WITH_LESS_OVERLAP = 0.005
 _LUCKY_ENTITIES = 2
 # The calibration is fitted from this probability up, and only with so many right and wrong candidates.
 _LOWEST_PROBABILITY, _LEAST_EVIDENCE = 0.1, 20
+# Under this slope, the probabilities say next to nothing.
+_LEAST_SLOPE = 0.1
 # Dev data with fewer entities says less than a teacher's own dev data did.
 _ENTITIES_TO_OVERRULE = 200
 
@@ -42,6 +44,7 @@ _ENTITIES_TO_OVERRULE = 200
 class Outcome(NamedTuple):
     probability: float
     is_right: bool
+    is_discontinuous: bool = False
 
 
 class Choices(NamedTuple):
@@ -54,30 +57,25 @@ class Choices(NamedTuple):
     agreements: Sequence[float]
     overlaps: Sequence[Overlap]
     inherited: Decision | None = None
+    nestings: Sequence[Nesting] = ()
 
 
 def choices_for(
-    manifest: Manifest, overlaps: Sequence[Overlap], inherited: Decision | None = None
+    manifest: Manifest,
+    overlaps: Sequence[Overlap],
+    train: Sequence[Record],
+    inherited: Decision | None = None,
 ) -> Choices:
+    """Which label lies inside which shows only where `train` is complete for all of them."""
+    shows_nesting = train and not any(missing_labels(record, manifest.schema.labels) for record in train)
     agreement = manifest.config.agreement
     return Choices(
         shares=COMPANION_SHARES if manifest.companion else (0.0,),
         agreements=AGREEMENTS if agreement is None else (agreement,),
         overlaps=overlaps,
         inherited=inherited,
+        nestings=nesting_choices(train) if shows_nesting and not manifest.config.overlap else (),
     )
-
-
-def overlap_choices(train: Sequence[Record], dev: Sequence[Record]) -> list[Overlap]:
-    """The corpus's usual overlap, and then the others that dev data can speak for.
-
-    A looser one needs a gold example. A stricter one needs dev data to have what it would rule out.
-    """
-    corpus = overlap_evidence([*train, *dev])
-    usual = OVERLAPS.index(corpus.usual)
-    looser = OVERLAPS[usual + 1 : OVERLAPS.index(corpus.loosest) + 1]
-    stricter = OVERLAPS[:usual] if OVERLAPS.index(overlap_evidence(dev).loosest) >= usual else ()
-    return [corpus.usual, *looser, *stricter]
 
 
 class ScoredGold:
@@ -112,14 +110,14 @@ class ScoredGold:
             self._pooled = {mix: [each for document in self.documents for each in pool(document, decision)]}
         lowest = decision._replace(threshold=min(decision.threshold, _LOWEST_PROBABILITY))
         return [
-            Outcome(each.score, Key(*each.offsets, each.label) in gold)
+            Outcome(each.score, Key.at(each.offsets, each.label) in gold, len(each.offsets) > 1)
             for record, gold, pooled in zip(self.records, self.gold, self._pooled[mix], strict=True)
             for each in accept(pooled, self.label_sets, lowest)
             if record.annotated is None or each.label in record.annotated
         ]
 
     def scores(self, outcomes: Sequence[Outcome], threshold: float) -> dict[str, Any]:
-        kept = [is_right for probability, is_right in outcomes if probability >= threshold]
+        kept = [each.is_right for each in outcomes if each.probability >= threshold]
         return Tally(self.support, sum(kept), len(kept), sum(kept)).scores()
 
     def f1(self, decision: Decision) -> float:
@@ -157,8 +155,15 @@ def tune_decision(dev: ScoredGold, choices: Choices) -> tuple[Decision, dict[str
         merits[other] = dev.f1(other) - handicap
     chosen = _best(merits, chosen, dev.support)
 
+    if chosen.overlap != "flat":
+        others = [chosen._replace(nesting=nesting) for nesting in choices.nestings]
+        chosen = _best({each: dev.f1(each) for each in (chosen, *others)}, chosen, dev.support)
+
     outcomes = dev.outcomes(chosen)
-    return calibrated(chosen, outcomes), dev.scores(outcomes, chosen.threshold)
+    scaled = calibrated(chosen, outcomes)
+    if scaled.discontinuous_line:  # which moves those entities past others
+        chosen, outcomes = scaled, dev.outcomes(scaled)
+    return scaled, dev.scores(outcomes, chosen.threshold)
 
 
 def _adapted(inherited: Decision, choices: Choices) -> Decision:
@@ -168,6 +173,7 @@ def _adapted(inherited: Decision, choices: Choices) -> Decision:
         companion=share if share and share in choices.shares else choices.shares[0],
         agreement=agreement if agreement in choices.agreements else choices.agreements[0],
         overlap=choices.overlaps[0],
+        nesting=None,
     )
 
 
@@ -177,13 +183,22 @@ def _best(merits: dict[Decision, float], default: Decision, support: int) -> Dec
 
 
 def calibrated(decision: Decision, outcomes: Sequence[Outcome]) -> Decision:
-    """Platt scaling. It keeps the order of the scores, and the threshold moves with them."""
-    right = [is_right for _, is_right in outcomes]
-    if min(sum(right), len(right) - sum(right)) < _LEAST_EVIDENCE:
+    """Platt scaling. It keeps the order of continuous entities, and the threshold moves with their scores.
+
+    Discontinuous entities get a line of their own, since their probabilities are products of several.
+    """
+    line = _fitted_line([each for each in outcomes if not each.is_discontinuous])
+    if line is None:
         return decision
-    fitted = LogisticRegression().fit([[log_odds(probability)] for probability, _ in outcomes], right)
-    slope, intercept = round(fitted.coef_.item(), 4), round(fitted.intercept_.item(), 4)
-    if slope <= 0.1:  # the probabilities say next to nothing
-        return decision
-    scaled = decision._replace(slope=slope, intercept=intercept)
+    own_line = _fitted_line([each for each in outcomes if each.is_discontinuous])
+    scaled = decision._replace(slope=line[0], intercept=line[1], discontinuous_line=own_line)
     return scaled._replace(threshold=round(scaled.score(decision.threshold), 4))
+
+
+def _fitted_line(outcomes: Sequence[Outcome]) -> tuple[float, float] | None:
+    right = [each.is_right for each in outcomes]
+    if min(sum(right), len(right) - sum(right)) < _LEAST_EVIDENCE:
+        return None
+    fitted = LogisticRegression().fit([[log_odds(each.probability)] for each in outcomes], right)
+    slope, intercept = round(fitted.coef_.item(), 4), round(fitted.intercept_.item(), 4)
+    return (slope, intercept) if slope > _LEAST_SLOPE else None

@@ -28,7 +28,7 @@ def test_agreement_against_its_loop_twin(given, agreement):
     words, record = ["a", "b", "a", "a"], sentence("a b a a")
 
     def candidate(word, labels):
-        return Candidate((word, word + 1), (word, word + 1), {label: [labels[label]] for label in labels})
+        return Candidate(*[((word, word + 1),)] * 2, {label: [labels[label]] for label in labels})
 
     document = [ScoredRecord(record, [candidate(*item) for item in each.items()]) for each in given]
     for own, pooled in zip(given, pool(document, Decision(agreement=agreement)), strict=True):
@@ -53,6 +53,7 @@ def test_a_span_is_skipped_if_it_clashes_with_a_better_one(overlap, spans):
     for span in ranked:
         if not any(clash(span, taken, overlap) for taken in slow):
             slow.append(span)
+    ranked, slow = ([(span,) for span in own] for own in (ranked, slow))
     assert list(compatible(ranked, overlap)) == slow
     pooled = [Pooled(Candidate(span, span, {}), {"X": 1 / rank}) for rank, span in enumerate(ranked, 1)]
     accepted = accept(reversed(pooled), [["X"]], Decision(threshold=0, overlap=overlap))
@@ -76,10 +77,10 @@ def test_a_label_is_decided_on_its_total_over_the_label_sets(encoder, classes, t
 
 def test_the_boundary_filter_drops_a_span_with_an_unlikely_end():
     pooled = [
-        Pooled(Candidate((n, n + 1), (n, n + 1), {}, boundary), {"X": 0.9})
+        Pooled(Candidate(((n, n + 1),), ((n, n + 1),), {}, boundary), {"X": 0.9})
         for n, boundary in enumerate((0.2, 0.3))
     ]
-    assert [each.offsets for each in accept(pooled, [["X"]], Decision(boundary=0.3))] == [(1, 2)]
+    assert [each.offsets for each in accept(pooled, [["X"]], Decision(boundary=0.3))] == [((1, 2),)]
 
 
 def test_only_the_mentions_of_one_document_agree(encoder):

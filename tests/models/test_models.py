@@ -262,7 +262,7 @@ def test_a_gpu_gives_the_gradients_of_a_cpu(encoder, settings):
             copy.deepcopy(ner.model).to(device).train(),
             labelled_batch(ner, sample()[:12]).to(device),
         )
-        targets = take_targets(given, num_classes=model.schema.num_classes, smoothing=0.2)
+        targets = take_targets(given, model.schema, smoothing=0.2)
         with hardware.autocast(torch.device(device), precision):
             loss = model.loss(model(given), targets)
         loss.backward()

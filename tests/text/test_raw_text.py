@@ -197,7 +197,9 @@ def test_discontinuous_entities_are_counted_and_never_merged():
     corpus = [Text("a b c", entities=[broken, Entity(start_char=2, end_char=3, label="X")])]
     schema = fit_schema(corpus, Config())
     assert list(next(examples_of(corpus[0], schema)).gold) == [(1, 2)]
-    assert out_of_reach(corpus, schema, "nested") == {"in several fragments": ["'a b c'"]}
+    assert out_of_reach(corpus, schema, "nested") == {
+        "in several fragments, which this model does not learn": ["'a c'"]
+    }
     assert graphner.score(corpus, [text("a b c", ("a b c", "X"))])["f1"] == 0
 
 

@@ -24,13 +24,13 @@ def only(labels, records):
 
 def batch_and_targets(ner, *lessons):
     batch = lesson_batch(ner, *lessons)
-    return batch, take_targets(batch, num_classes=ner.manifest.schema.num_classes, smoothing=0)
+    return batch, take_targets(batch, ner.manifest.schema, smoothing=0)
 
 
 def test_the_loss_is_that_of_a_plain_loop(encoder):
     ner = untrained(encoder, records=EVERY_CLASS)
     records = [sentence("a b", (0, 1, "A"), annotated=["A"]), sentence("c", (0, 1, "C")), sentence("d")]
-    beliefs = [{(0, 1): {"C": 0.9}, (1, 2): {"A": 0.3, "C": 0.25}}]
+    beliefs = [{((0, 1),): {"C": 0.9}, ((1, 2),): {"A": 0.3, "C": 0.25}}]
     batch, targets = batch_and_targets(ner, records, "AC", beliefs)
     # For each span, the weight of each set of classes. B is unknown in the first sentence, and C is taught.
     wanted = [{(1, 2): 1}, {(0, 3): 1}, {(0, 3): 0.75, (4,): 0.25}, {(4,): 1}, {(0,): 1}]

@@ -16,7 +16,7 @@ import graphner
 from graphner import GraphnerError
 from graphner.cli.training import run_demo
 from graphner.corpus import write
-from graphner.data.nesting import count_crossing, overlapping
+from graphner.data.nesting import count_crossing, count_sharing
 from graphner.decoding.decision import Decision
 from graphner.training import labelled_graphs, loop, selection
 from graphner.training.schedule import Schedule, with_batch_size
@@ -157,7 +157,7 @@ def overlap_of(entities):
     spans = [entity.span for entity in entities]
     if count_crossing(spans):
         return "any"
-    return "nested" if overlapping(spans) else "flat"
+    return "nested" if count_sharing((span,) for span in spans) else "flat"
 
 
 def test_one_stray_pair_leaves_a_flat_corpus_flat(train_tiny, tmp_path, capsys):

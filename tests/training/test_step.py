@@ -86,7 +86,7 @@ def test_a_whole_step_reads_no_value_back_from_its_device(encoder_of, monkeypatc
 def test_nor_does_a_step_with_a_teacher_unknown_labels_and_noise(encoder, monkeypatch, model):
     ner = untrained(encoder, {"model": model})
     records = [replace(record, annotated=["ORG"]) for record in sample()[:3]]
-    batch = lesson_batch(ner, records, ["PLACE"], [{(0, 2): {"PLACE": 0.5}}] * 3)
+    batch = lesson_batch(ner, records, ["PLACE"], [{((0, 2),): {"PLACE": 0.5}}] * 3)
     optimizer = Optimizer(ner.scorer.ensemble.train().to("meta"), batch["piece"].input_id, steps=10)
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
     assert TrainingStep(optimizer, Processes("meta"), "fp32", Noise(0.1, 1))(batch.to("meta"), 0).is_meta

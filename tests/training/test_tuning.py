@@ -8,23 +8,24 @@ from helpers import scripted, sentence, untrained
 from graphner.decoding.candidates import Candidate, ScoredRecord
 from graphner.decoding.decision import Decision
 from graphner.scoring.metrics import reliability
+from graphner.training.overlaps import nesting_choices, overlap_choices
 from graphner.training.tuning import (
     Choices,
+    Outcome,
     ScoredGold,
     calibrated,
     choices_for,
-    overlap_choices,
     tune_decision,
 )
 
 
 @pytest.fixture
 def tuned(encoder):
-    def tuned(record, script, copies=10, overlaps=("nested",), companion=False):
+    def tuned(record, script, copies=10, overlaps=("nested",), companion=False, train=()):
         ner = untrained(encoder, {"companion": companion}, [sentence("a b", (0, 1, "X"), (1, 2, "Y"))])
         scripted(ner, {record.whole_surface: script})
         dev = ScoredGold.of([record] * copies, ner.scorer, ner.manifest)
-        decision, scores = tune_decision(dev, choices_for(ner.manifest, overlaps))
+        decision, scores = tune_decision(dev, choices_for(ner.manifest, overlaps, train))
         return decision, scores["f1"]
 
     return tuned
@@ -53,7 +54,9 @@ def test_the_companion_counts_as_far_as_it_helps(tuned, right, wrong, share):
 
 
 def test_the_boundary_filter_is_raised_where_it_drops_wrong_spans():
-    candidates = [Candidate((n, n + 1), (n, n + 1), {"X": [0.9]}, end) for n, end in enumerate((0.4, 0.2))]
+    candidates = [
+        Candidate(((n, n + 1),), ((n, n + 1),), {"X": [0.9]}, end) for n, end in enumerate((0.4, 0.2))
+    ]
     dev = ScoredGold([[ScoredRecord(sentence("a b", (0, 1, "X")), candidates)]] * 10, [["X"]])
     decision, scores = tune_decision(dev, Choices([0], [0], ["nested"]))
     assert (decision.boundary, scores["f1"]) == (0.3, 1)
@@ -84,12 +87,45 @@ def test_the_overlaps_that_dev_data_may_choose_among():
 
 def test_calibrated_scores_mean_what_they_say_and_change_no_decision():
     rng, truth = random.Random(0), Decision(slope=2, intercept=1)
-    outcomes = [(each, rng.random() < truth.score(each)) for each in (rng.random() for _ in range(9000))]
+    outcomes = [
+        Outcome(each, rng.random() < truth.score(each)) for each in (rng.random() for _ in range(9000))
+    ]
     fitted = calibrated(Decision(), outcomes)
-    for tenth in reliability((fitted.score(probability), right) for probability, right in outcomes).values():
+    for tenth in reliability(
+        (fitted.score(probability), right) for probability, right, _ in outcomes
+    ).values():
         assert tenth["score"] == pytest.approx(tenth["precision"], abs=0.06)
     assert fitted.score(0.399) < fitted.threshold < fitted.score(0.401)
-    assert calibrated(Decision(), outcomes[:30]) == calibrated(Decision(), [(0.5, True)] * 99) == Decision()
+    assert (
+        calibrated(Decision(), outcomes[:30])
+        == calibrated(Decision(), [Outcome(0.5, True)] * 99)
+        == Decision()
+    )
+
+
+def test_discontinuous_entities_are_calibrated_by_themselves():
+    rng, truth = random.Random(0), Decision(slope=2, intercept=1, discontinuous_line=(1, -1))
+    drawn = [(rng.random(), number % 2 == 0) for number in range(9000)]
+    outcomes = [
+        Outcome(each, rng.random() < truth.score(each, discontinuous=kind), kind) for each, kind in drawn
+    ]
+    fitted = calibrated(Decision(), outcomes)
+    assert (fitted.slope, fitted.intercept, *fitted.discontinuous_line) == pytest.approx(
+        (2, 1, 1, -1), abs=0.15
+    )
+
+
+@pytest.mark.parametrize(("inner", "nesting"), [([], (("X", "Y"),)), ([(0, 1, "X")], None)])
+def test_a_label_is_kept_out_of_another_if_training_and_dev_data_agree(tuned, inner, nesting):
+    train = [sentence("a b", (0, 2, "X"), (1, 2, "Y"))]
+    record = sentence("a b", (0, 2, "X"), (1, 2, "Y"), *inner)
+    decision, f1 = tuned(record, {(0, 2): [0.95, 0], (0, 1): [0.9, 0], (1, 2): [0, 0.8]}, train=train)
+    assert (decision.nesting, f1) == (nesting, 1)
+
+
+def test_the_nestings_that_dev_data_may_choose_among():
+    common, rare = sentence("a b", (0, 2, "X"), (1, 2, "Y")), sentence("a b", (0, 2, "X"), (1, 2, "X"))
+    assert nesting_choices([common] * 99 + [rare]) == [(("X", "X"), ("X", "Y")), (("X", "Y"),)]
 
 
 def test_reliability():
