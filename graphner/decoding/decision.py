@@ -16,17 +16,32 @@ _ROUNDING_ROOM = 0.001
 Nesting = tuple[tuple[str, str], ...]
 
 
+class Scale(NamedTuple):
+    """The straight line, in log-odds, from a probability to a score, and the least score of an entity."""
+
+    slope: float
+    intercept: float
+    threshold: float
+
+    def score(self, probability: float) -> float:
+        return _sigmoid(self.slope * log_odds(probability) + self.intercept)
+
+    @property
+    def failing_probability(self) -> float:
+        """A probability whose score is safely under the threshold."""
+        return _sigmoid((log_odds(self.threshold - _ROUNDING_ROOM) - self.intercept) / self.slope)
+
+
 class Decision(NamedTuple):
     """Training fits it on dev data.
 
-    threshold: the least score of an entity
-    boundary:  the least probability of each of its ends, if the model scores those
-    companion: the share of a probability that is the companion model's
-    agreement: the share of a probability that is the mean over the document's mentions of the same words
-    slope, intercept: the straight line, in log-odds, from that probability to the score
-    overlap:   how entities may overlap
-    nesting:   the (outer, inner) pairs of labels that may lie one inside the other, or None for all
-    discontinuous_line: the slope and intercept for discontinuous entities, if they have their own
+    threshold, slope, intercept: the Scale of continuous entities
+    boundary:      the least probability of each end of an entity, if the model scores those
+    companion:     the share of a probability that is the companion model's
+    agreement:     the share of a probability that is the mean over the document's mentions of the same words
+    overlap:       how entities may overlap
+    nesting:       the (outer, inner) pairs of labels that may lie one inside the other, or None for all
+    discontinuous: the Scale of discontinuous entities, if they have their own
     """
 
     threshold: float = 0.4
@@ -37,31 +52,36 @@ class Decision(NamedTuple):
     intercept: float = 0.0
     overlap: Overlap = "nested"
     nesting: Nesting | None = None
-    discontinuous_line: tuple[float, float] | None = None
+    discontinuous: Scale | None = None
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Decision":
         decision = cls(*(fields[name] for name in cls._fields))
-        nesting, line = fields["nesting"], fields["discontinuous_line"]
+        nesting, scale = fields["nesting"], fields["discontinuous"]
         return decision._replace(
             nesting=None if nesting is None else tuple((outer, inner) for outer, inner in nesting),
-            discontinuous_line=None if line is None else (float(line[0]), float(line[1])),
+            discontinuous=None if scale is None else Scale(*scale),
         )
+
+    def with_threshold(self, threshold: float) -> "Decision":
+        """The same for every entity."""
+        scale = self.discontinuous and self.discontinuous._replace(threshold=threshold)
+        return self._replace(threshold=threshold, discontinuous=scale)
+
+    @property
+    def scale(self) -> Scale:
+        return Scale(self.slope, self.intercept, self.threshold)
 
     def mix(self, of_members: list[float]) -> float:
         """One probability from the main model's, which stands first, and the companion's."""
         return (1 - self.companion) * of_members[0] + self.companion * of_members[-1]
 
-    def score(self, probability: float, *, discontinuous: bool = False) -> float:
-        slope, intercept = (discontinuous and self.discontinuous_line) or (self.slope, self.intercept)
-        return _sigmoid(slope * log_odds(probability) + intercept)
+    def score(self, probability: float) -> float:
+        return self.scale.score(probability)
 
     @property
     def failing_probability(self) -> float:
-        """A probability whose score is safely under the threshold."""
-        failing = log_odds(self.threshold - _ROUNDING_ROOM)
-        lines = filter(None, [(self.slope, self.intercept), self.discontinuous_line])
-        return _sigmoid(min((failing - intercept) / slope for slope, intercept in lines))
+        return min(scale.failing_probability for scale in (self.scale, self.discontinuous) if scale)
 
     @property
     def min_probability(self) -> float:

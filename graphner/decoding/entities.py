@@ -6,7 +6,7 @@ from typing import NamedTuple
 from graphner.data.nesting import Parts, nest, outer_first
 from graphner.data.records import Entities, Record
 from graphner.decoding.candidates import LabelSets
-from graphner.decoding.decision import Decision
+from graphner.decoding.decision import Decision, Scale
 from graphner.decoding.overlap import compatible, well_nested
 from graphner.decoding.pooling import Pooled
 
@@ -19,13 +19,14 @@ class Accepted(NamedTuple):
 
 def accept(pooled: Iterable[Pooled], label_sets: LabelSets, decision: Decision) -> list[Accepted]:
     """The labelled spans and fragments that become entities, outer before inner."""
-    failing = decision.failing_probability
+    failing, usual = decision.failing_probability, decision.scale
     ranked = []
     passing: dict[Parts, list[Accepted]] = {}
     for each in pooled:
         candidate, best = each.candidate, max(each.probabilities.values())
         if best >= failing and candidate.boundary >= decision.boundary:
-            passing[candidate.tokens] = sorted(_passing_labels(each, label_sets, decision))
+            scale = usual if len(candidate.tokens) == 1 else decision.discontinuous or usual
+            passing[candidate.tokens] = sorted(_passing_labels(each, label_sets, scale))
             if passing[candidate.tokens]:
                 ranked.append((best, candidate.tokens))
     ranked.sort(reverse=True)
@@ -36,13 +37,13 @@ def accept(pooled: Iterable[Pooled], label_sets: LabelSets, decision: Decision) 
     return [each for tokens in sorted(taken, key=outer_first) for each in passing[tokens]]
 
 
-def _passing_labels(pooled: Pooled, label_sets: LabelSets, decision: Decision) -> Iterator[Accepted]:
+def _passing_labels(pooled: Pooled, label_sets: LabelSets, scale: Scale) -> Iterator[Accepted]:
     """The likeliest label, and any others that shared a span with it in training, if they score enough."""
-    probabilities, discontinuous = pooled.probabilities, len(pooled.candidate.tokens) > 1
+    probabilities = pooled.probabilities
     chosen: set[str] = set()
     for label in sorted(probabilities, key=probabilities.__getitem__, reverse=True):
-        score = round(decision.score(probabilities[label], discontinuous=discontinuous), 4)
-        if score < decision.threshold:
+        score = round(scale.score(probabilities[label]), 4)
+        if score < scale.threshold:
             return
         if not chosen or any(label in together and chosen.issubset(together) for together in label_sets):
             chosen.add(label)

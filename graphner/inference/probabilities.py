@@ -18,9 +18,7 @@ def pooled_documents(
     recognizer: Recognizer, records: Iterable[Record], least: float = _LEAST_PROBABILITY
 ) -> Iterator[list[tuple[Record, list[Pooled]]]]:
     """Each document's records with their candidates down to the probability `least`, lazily and in order."""
-    decision = recognizer.decision._replace(
-        threshold=least, slope=1.0, intercept=0.0, discontinuous_line=None
-    )
+    decision = recognizer.decision._replace(threshold=least, slope=1.0, intercept=0.0, discontinuous=None)
     for document in scored_documents(records, recognizer.scorer, recognizer.manifest.schema, decision):
         yield [(record, own) for (record, _), own in zip(document, pool(document, decision), strict=True)]
 

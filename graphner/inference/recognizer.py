@@ -95,7 +95,7 @@ class Recognizer:
         if threshold is not None:
             if not (isinstance(threshold, Real) and 0 <= threshold <= 1):
                 raise GraphnerError(f"the threshold must be a number from 0 to 1, not {threshold!r}.")
-            decision = decision._replace(threshold=float(threshold))
+            decision = decision.with_threshold(float(threshold))
         if overlap is not None:
             if overlap not in OVERLAPS:
                 raise GraphnerError(f"overlap must be one of {', '.join(OVERLAPS)}, not {overlap!r}.")

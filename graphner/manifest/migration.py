@@ -101,7 +101,7 @@ def _configs_in_format_4(config: Mapping[str, Any]) -> dict[str, Any]:
 
 def _manifest_4_to_5(manifest: dict[str, Any]) -> dict[str, Any]:
     added = {
-        "decision": manifest["decision"] | {"nesting": None, "discontinuous_line": None},
+        "decision": manifest["decision"] | {"nesting": None, "discontinuous": None},
         "schema": manifest["schema"] | {"max_envelope": 0},
     }
     return manifest | _configs_in_format_5(manifest, discontinuous=None) | added

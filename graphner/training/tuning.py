@@ -4,12 +4,10 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, product
 from typing import Any, NamedTuple
 
-from sklearn.linear_model import LogisticRegression
-
 from graphner.config import Overlap
 from graphner.data.records import Record
 from graphner.decoding.candidates import LabelSets, ScoredRecord
-from graphner.decoding.decision import Decision, Nesting, log_odds
+from graphner.decoding.decision import Decision, Nesting
 from graphner.decoding.entities import accept
 from graphner.decoding.overlap import OVERLAPS
 from graphner.decoding.pooling import Pooled, pool
@@ -17,6 +15,7 @@ from graphner.inference.pipeline import scored_documents
 from graphner.inference.scorer import Scorer
 from graphner.manifest.contents import Manifest
 from graphner.scoring.metrics import Key, Tally, keys, only_annotated
+from graphner.training.calibration import Outcome, calibrated, discontinuous_scale
 from graphner.training.coverage import covers, missing_labels
 from graphner.training.overlaps import nesting_choices
 
@@ -33,18 +32,10 @@ _LEAD_WITHOUT_AGREEMENT = 0.002
 _LEAD_WITH_LESS_OVERLAP = 0.005
 # On a small dev set, a lead of this many entities is luck.
 _LUCKY_ENTITIES = 2
-# The calibration is fitted from this probability up, and only with so many right and wrong candidates.
-_LOWEST_PROBABILITY, _LEAST_EVIDENCE = 0.1, 20
-# Under this slope, the probabilities say next to nothing.
-_LEAST_SLOPE = 0.1
+# The calibration is fitted from this probability up.
+_LOWEST_PROBABILITY = 0.1
 # Dev data with fewer entities says less than a teacher's own dev data did.
 _ENTITIES_TO_OVERRULE = 200
-
-
-class Outcome(NamedTuple):
-    probability: float
-    is_right: bool
-    is_discontinuous: bool = False
 
 
 class Choices(NamedTuple):
@@ -108,7 +99,7 @@ class ScoredGold:
         mix = decision.companion, decision.agreement
         if mix not in self._pooled:
             self._pooled = {mix: [each for document in self.documents for each in pool(document, decision)]}
-        lowest = decision._replace(threshold=min(decision.threshold, _LOWEST_PROBABILITY))
+        lowest = decision.with_threshold(min(decision.threshold, _LOWEST_PROBABILITY))
         return [
             Outcome(each.score, Key.at(each.offsets, each.label) in gold, len(each.offsets) > 1)
             for record, gold, pooled in zip(self.records, self.gold, self._pooled[mix], strict=True)
@@ -116,16 +107,17 @@ class ScoredGold:
             if record.annotated is None or each.label in record.annotated
         ]
 
-    def scores(self, outcomes: Sequence[Outcome], threshold: float) -> dict[str, Any]:
-        kept = [each.is_right for each in outcomes if each.probability >= threshold]
+    def scores(self, outcomes: Sequence[Outcome], decision: Decision) -> dict[str, Any]:
+        thresholds = decision.threshold, (decision.discontinuous or decision).threshold
+        kept = [each.is_right for each in outcomes if each.probability >= thresholds[each.is_discontinuous]]
         return Tally(self.support, sum(kept), len(kept), sum(kept)).scores()
 
     def f1(self, decision: Decision) -> float:
-        return self.scores(self.outcomes(decision), decision.threshold)["f1"]
+        return self.scores(self.outcomes(decision), decision)["f1"]
 
     def f1_at_each_threshold(self, decision: Decision) -> dict[Decision, float]:
         outcomes = self.outcomes(decision)
-        return {decision._replace(threshold=each): self.scores(outcomes, each)["f1"] for each in THRESHOLDS}
+        return {each: self.scores(outcomes, each)["f1"] for each in map(decision.with_threshold, THRESHOLDS)}
 
 
 def tune_decision(dev: ScoredGold, choices: Choices) -> tuple[Decision, dict[str, Any]]:
@@ -136,7 +128,7 @@ def tune_decision(dev: ScoredGold, choices: Choices) -> tuple[Decision, dict[str
     is_telling = dev.support >= _ENTITIES_TO_OVERRULE and covers(dev.records, chain(*dev.label_sets))
     if choices.inherited and not is_telling:
         kept = _adapted(choices.inherited, choices)
-        return kept, dev.scores(dev.outcomes(kept), kept.threshold)
+        return kept, dev.scores(dev.outcomes(kept), kept)
     boundaries = BOUNDARIES if dev.has_boundaries else BOUNDARIES[:1]
     usual_overlap = choices.overlaps[0]
     merits: dict[Decision, float] = {}
@@ -161,9 +153,12 @@ def tune_decision(dev: ScoredGold, choices: Choices) -> tuple[Decision, dict[str
 
     outcomes = dev.outcomes(chosen)
     scaled = calibrated(chosen, outcomes)
-    if scaled.discontinuous_line:  # which moves those entities past others
-        chosen, outcomes = scaled, dev.outcomes(scaled)
-    return scaled, dev.scores(outcomes, chosen.threshold)
+    scores = dev.scores(outcomes, chosen)
+    support = sum(bool(key.fragments) for gold in dev.gold for key in gold)
+    if scale := discontinuous_scale(outcomes, support, scaled.threshold, scores["f1"]):
+        scaled = scaled._replace(discontinuous=scale)
+        scores = dev.scores(dev.outcomes(scaled), scaled)
+    return scaled, scores
 
 
 def _adapted(inherited: Decision, choices: Choices) -> Decision:
@@ -180,25 +175,3 @@ def _adapted(inherited: Decision, choices: Choices) -> Decision:
 def _best(merits: dict[Decision, float], default: Decision, support: int) -> Decision:
     best = max(merits, key=merits.__getitem__)
     return best if (merits[best] - merits[default]) * support > _LUCKY_ENTITIES else default
-
-
-def calibrated(decision: Decision, outcomes: Sequence[Outcome]) -> Decision:
-    """Platt scaling. It keeps the order of continuous entities, and the threshold moves with their scores.
-
-    Discontinuous entities get a line of their own, since their probabilities are products of several.
-    """
-    line = _fitted_line([each for each in outcomes if not each.is_discontinuous])
-    if line is None:
-        return decision
-    own_line = _fitted_line([each for each in outcomes if each.is_discontinuous])
-    scaled = decision._replace(slope=line[0], intercept=line[1], discontinuous_line=own_line)
-    return scaled._replace(threshold=round(scaled.score(decision.threshold), 4))
-
-
-def _fitted_line(outcomes: Sequence[Outcome]) -> tuple[float, float] | None:
-    right = [each.is_right for each in outcomes]
-    if min(sum(right), len(right) - sum(right)) < _LEAST_EVIDENCE:
-        return None
-    fitted = LogisticRegression().fit([[log_odds(each.probability)] for each in outcomes], right)
-    slope, intercept = round(fitted.coef_.item(), 4), round(fitted.intercept_.item(), 4)
-    return (slope, intercept) if slope > _LEAST_SLOPE else None

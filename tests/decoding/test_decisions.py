@@ -12,7 +12,7 @@ import graphner
 from graphner import GraphnerError
 from graphner.data import documents
 from graphner.decoding.candidates import Candidate, ScoredRecord
-from graphner.decoding.decision import Decision
+from graphner.decoding.decision import Decision, Scale
 from graphner.decoding.entities import accept
 from graphner.decoding.overlap import compatible
 from graphner.decoding.pooling import Pooled, pool
@@ -73,6 +73,14 @@ def test_a_label_is_decided_on_its_total_over_the_label_sets(encoder, classes, t
     corpus = [sentence("a b c d", (0, 1, "A"), (1, 2, "A"), (1, 2, "B"), (2, 3, "B"), (3, 4, "C"))]
     ner = scripted(untrained(encoder, records=corpus), {"a": {(0, 1): classes}})
     assert {each.label: each.score for each in ner.predict(["a"], threshold=threshold)} == expected
+
+
+def test_discontinuous_entities_have_their_own_scale_until_a_threshold_is_given():
+    places = [((0, 3),), ((0, 1), (2, 3))]
+    pooled = [Pooled(Candidate(parts, parts, {}), {"X": 0.5}) for parts in places]
+    decision = Decision(0.4, discontinuous=Scale(1, -1, 0.2))
+    assert [each.score for each in accept(pooled, [["X"]], decision)] == [0.5, 0.2689]
+    assert [each.score for each in accept(pooled, [["X"]], decision.with_threshold(0.4))] == [0.5]
 
 
 def test_the_boundary_filter_drops_a_span_with_an_unlikely_end():

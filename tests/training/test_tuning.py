@@ -6,14 +6,13 @@ import pytest
 from helpers import scripted, sentence, untrained
 
 from graphner.decoding.candidates import Candidate, ScoredRecord
-from graphner.decoding.decision import Decision
+from graphner.decoding.decision import Decision, Scale
 from graphner.scoring.metrics import reliability
+from graphner.training.calibration import Outcome, calibrated, discontinuous_scale
 from graphner.training.overlaps import nesting_choices, overlap_choices
 from graphner.training.tuning import (
     Choices,
-    Outcome,
     ScoredGold,
-    calibrated,
     choices_for,
     tune_decision,
 )
@@ -103,16 +102,16 @@ def test_calibrated_scores_mean_what_they_say_and_change_no_decision():
     )
 
 
-def test_discontinuous_entities_are_calibrated_by_themselves():
-    rng, truth = random.Random(0), Decision(slope=2, intercept=1, discontinuous_line=(1, -1))
-    drawn = [(rng.random(), number % 2 == 0) for number in range(9000)]
-    outcomes = [
-        Outcome(each, rng.random() < truth.score(each, discontinuous=kind), kind) for each, kind in drawn
-    ]
-    fitted = calibrated(Decision(), outcomes)
-    assert (fitted.slope, fitted.intercept, *fitted.discontinuous_line) == pytest.approx(
-        (2, 1, 1, -1), abs=0.15
-    )
+@pytest.mark.parametrize(("overall_f1", "threshold"), [(0.5, 0.15), (0.99, 0.2)])
+def test_discontinuous_entities_get_a_scale_that_costs_no_overall_f1(overall_f1, threshold):
+    """Their scores are spread evenly up to 0.82, so those from 0.2 up are right 51% of the time."""
+    rng, truth = random.Random(0), Scale(1, -1, 0)
+    scores = [rng.uniform(0.01, 0.82) for _ in range(9000)]
+    own = [Outcome(Scale(1, 1, 0).score(each), rng.random() < each, True) for each in scores]
+    fitted = discontinuous_scale([*own, *[Outcome(0.5, True)] * 999], 20_000, 0.4, overall_f1)
+    assert fitted[:2] == pytest.approx(truth[:2], abs=0.1)
+    assert fitted.threshold == threshold
+    assert discontinuous_scale(own[:30], 99, 0.4, overall_f1) is None
 
 
 @pytest.mark.parametrize(("inner", "nesting"), [([], (("X", "Y"),)), ([(0, 1, "X")], None)])
