@@ -1,5 +1,6 @@
 """From the mentions that a file lists to a record's entities, with the checks that all formats share."""
 
+import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
@@ -199,7 +200,7 @@ def _entity(record: BaseRecord, mention: Mention) -> Entity:
     start, end = spans[0][0], spans[-1][1]
     if not agrees_with_quote(record, mention):
         raise GraphnerError(
-            f"the entity's text is {mention.quoted[:80]!r}, but its offsets {(start, end)} point at "
+            f"the entity's text is {mention.quoted.strip()[:80]!r}, but its offsets {(start, end)} point at "
             f"{_surface(record, spans)[:80]!r}. {_likely_cause(record, end)}"
         )
     check_span(start, end, record.content)
@@ -211,18 +212,28 @@ def _surface(record: BaseRecord, parts: Sequence[Sequence[int]]) -> str:
 
 
 def agrees_with_quote(record: BaseRecord, mention: Mention) -> bool:
-    """White space aside, and with the fragments in the file's order or in the text's."""
+    """White space and composed accents aside, with the fragments in the file's order or in the text's."""
     if not isinstance(mention.quoted, str):
         return True
-    quoted = "".join(mention.quoted.split())
+    quoted = _squeezed(mention.quoted)
     orders = (mention.parts, sorted(map(tuple, mention.parts)))
-    return any("".join(_surface(record, parts).split()) == quoted for parts in orders)
+    return any(_squeezed(_surface(record, parts)) == quoted for parts in orders)
+
+
+def _squeezed(text: str) -> str:
+    return unicodedata.normalize("NFC", "".join(text.split()))
 
 
 def _likely_cause(record: BaseRecord, end: int) -> str:
+    if not record.content:
+        return "The record's text is empty."
     before = record.text[:end] if isinstance(record, Text) else ""
     if "\r\n" in before:
         return "The text has CRLF line endings; the offsets may have been counted with LF."
+    if not unicodedata.is_normalized("NFC", before):
+        return (
+            "The text's accents are characters of their own (NFD); the offsets may have been counted in NFC."
+        )
     if not before.isascii():
         return "Offsets count characters from 0, not bytes or UTF-16 units, and the end is exclusive."
     return "Offsets count from 0, and the end is exclusive."

@@ -192,7 +192,7 @@ BROKEN = [
     ("a.jsonl", line(tokens=TOKENS, ner_tags=[1, 2, 2, 0]), r":1: .*holds numbers.*features"),
     ("a.jsonl", line(sentences=[["a"], ["b"]], ner=[[], [[0, 0, "X"]]]), r":1: .*outside its sentence"),
     ("a.json", json.dumps([{"sentence": ["a"], "ner": [{"index": [0]}]}]), r":1 \(record 1\): .*no 'type'"),
-    ("a.ann", BRAT.replace("8 13", "7 12"), r":2: the entity's text is 'Kenya ', but .* ' Keny'"),
+    ("a.ann", BRAT.replace("8 13", "7 12"), r":2: the entity's text is 'Kenya', but .* ' Keny'"),
     ("a.conll", "a\tO\tO\nb\tO\tO\nc\tO\tB_X\n", r":3: 'B_X' is not a tag"),
     ("a.conll", "a\tO\tO\nb\tO\nc\tO\tO\n", r":2: this line has 2 columns"),
     ("a.conllu", conllu("_", "Entity=(1-X", "_", "_"), r":2: the mention '1' does not close"),

@@ -125,3 +125,23 @@ def test_bioc_in_bytes_or_characters(save, found, second, first_part):
 
 def test_pubtator_may_quote_spaces_for_quotation_marks(save, found):
     assert found(save("a.txt", '4|t|The "red" eye\n4\t4\t13\t red  eye\tX\n')) == [['"red" eye/X']]
+
+
+@pytest.mark.parametrize(
+    ("text", "quoted", "cause"),
+    [
+        ("Zoë Holt left", "Zoe\u0308 Holt", None),
+        ("Zoe\u0308 Holt left", "Zoë Holt", "NFD"),
+        ("", "Zoë", "empty"),
+    ],
+)
+def test_a_quote_may_spell_its_accents_apart_and_other_misfits_name_their_cause(
+    tmp_path, text, quoted, cause
+):
+    (tmp_path / "a.txt").write_text(text, "utf-8")
+    (tmp_path / "a.ann").write_text(f"T1\tPER 0 8\t{quoted}\n", "utf-8")
+    if cause:
+        with pytest.raises(GraphnerError, match=cause):
+            graphner.read(tmp_path)
+    else:
+        assert graphner.read(tmp_path)[0].entities[0].span == (0, 8)

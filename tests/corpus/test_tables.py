@@ -120,3 +120,11 @@ def test_compressed_files(tmp_path, monkeypatch, suffix, library):
 def test_a_file_that_is_not_parquet(save):
     with pytest.raises(GraphnerError, match="not a whole Parquet file"):
         graphner.read(save("a.parquet", {"text": "a"}))
+
+
+def test_a_damaged_value_in_parquet_is_refused(tmp_path):
+    file = tmp_path / "a.parquet"
+    graphner.write([graphner.Text("Mira left Porto")], file)
+    file.write_bytes(file.read_bytes().replace(b"Mira", b"Mura"))
+    with pytest.raises(graphner.GraphnerError, match="not a whole Parquet file"):
+        graphner.read(file)

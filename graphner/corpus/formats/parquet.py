@@ -41,7 +41,7 @@ def _rows(source: Source) -> Iterator[tuple[str, dict[str, Any]]]:
         if not stream.seekable():
             raise GraphnerError(f"{source.path}: Parquet cannot be read from a pipe. Give the file's path.")
         try:
-            file = pyarrow.parquet.ParquetFile(stream)
+            file = pyarrow.parquet.ParquetFile(stream, page_checksum_verification=True)
             names = _class_names(file.schema_arrow.metadata or {})
             rows = (row for batch in file.iter_batches(_ROWS_AT_ONCE) for row in batch.to_pylist())
             for number, row in enumerate(rows, 1):
@@ -100,7 +100,7 @@ def write(records: Iterable[Record], path: Path, notes: Counter[str]) -> None:
             ) from None
     with binary_output(path) as stream:
         try:
-            pyarrow.parquet.write_table(pyarrow.table(columns), stream)
+            pyarrow.parquet.write_table(pyarrow.table(columns), stream, write_page_checksum=True)
         except pyarrow.ArrowNotImplementedError:
             raise GraphnerError(
                 f"{path}: Parquet cannot hold a field that is always {{}}. Write .jsonl instead."
