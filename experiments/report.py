@@ -27,6 +27,7 @@ KINDS = {
     "few-labels": few_labels_tables.table,
     "speed": speed_tables.section,
     "typesetting": typesetting.table,
+    "normalising": typesetting.cost_table,
 }
 _TABLE = re.compile(rf"^(<!-- ({'|'.join(KINDS)})\s(.*?) -->\n).*?^<!-- end -->$", re.DOTALL | re.MULTILINE)
 

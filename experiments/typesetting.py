@@ -10,6 +10,7 @@ import html
 import json
 import random
 import re
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +24,7 @@ from graphner.text.normalizer import Normalizer
 
 COLUMNS = 60
 SHARE_OF_WORDS = 0.2
+_TEXTS_TIMED = 300
 PLAIN = "Plain"
 
 _WORD = re.compile(r"[A-Za-z0-9]+(?:-[A-Za-z0-9]+)*")
@@ -144,7 +146,28 @@ def measure(model: Path, gold: Path, *, only_normalized: bool) -> dict[str, obje
         way: {name: round(each.evaluate(typeset(records, way))["f1"], 4) for name, each in readers.items()}
         for way in WAYS
     }
-    return {"commit": machine.commit(), "entities": sum(len(each.entities) for each in records), "f1": f1}
+    return {
+        "commit": machine.commit(),
+        "entities": sum(len(each.entities) for each in records),
+        "f1": f1,
+        "share_of_time": {way: share_of_time(ner, typeset(records, way)) for way in WAYS},
+    }
+
+
+def share_of_time(ner: "graphner.Recognizer", records: list[Text]) -> float:
+    """What normalising takes of the CPU time of `pipe`."""
+    texts = [record.text for record in records[:_TEXTS_TIMED]]
+    start = time.process_time()
+    list(map(ner.manifest.schema.segmenter.rules.normalizer, texts))
+    middle = time.process_time()
+    list(ner.pipe(texts))
+    return round((middle - start) / (time.process_time() - middle), 4)
+
+
+def cost_table(root: Path, *names: str) -> str:
+    results = [json.loads((root / "typesetting" / f"{name}.json").read_bytes()) for name in names]
+    rows = [[way, *(f"{each['share_of_time'][way]:.1%}" for each in results)] for way in WAYS]
+    return markdown(["Typeset with", *(f"`{name}`" for name in names)], rows)
 
 
 def table(root: Path, *names: str) -> str:

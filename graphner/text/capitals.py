@@ -68,8 +68,7 @@ class Casing:
         for word in self._words_in_capitals(text):
             start, end = word.span()
             spelling = self._spelling_of.get(word[0]) or self._guess(word[0])
-            behind = max(start - _CHARACTERS_BEFORE, 0)
-            if spelling.islower() and _BEFORE_A_SENTENCE.match(text, behind, start):
+            if spelling.islower() and _opens_a_sentence(text, start):
                 spelling = spelling.capitalize()
             if len(spelling) == end - start:
                 parts += text[done:start], spelling
@@ -93,3 +92,9 @@ class Casing:
         if len(word) <= self.longest_acronym or not word.isalpha():
             return word
         return word.capitalize() if self.capitalize else word.lower()
+
+
+def _opens_a_sentence(text: str, start: int) -> bool:
+    if start > 1 and text[start - 2].isalnum():  # as for most words, and far quicker to tell
+        return False
+    return bool(_BEFORE_A_SENTENCE.match(text, max(start - _CHARACTERS_BEFORE, 0), start))
