@@ -20,6 +20,7 @@ class Manifest:
     encoder:           the architecture, as transformers describes it
     dev_scores:        precision, recall, F1 and support, if there was dev data
     export:            for an exported model, its precision. A trained one has None
+    trained_words:     the size of the most data that it has been trained on, or 0 if that is not known
     """
 
     config: Config
@@ -29,6 +30,7 @@ class Manifest:
     decision: Decision = field(default_factory=Decision)
     dev_scores: Mapping[str, float] | None = None
     export: str | None = None
+    trained_words: int = 0
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -36,6 +38,7 @@ class Manifest:
             "export": self.export,
             "decision": self.decision._asdict(),
             "dev_scores": self.dev_scores,
+            "trained_words": self.trained_words,
             "config": self.config.flat(),
             "companion": self.companion.flat() if self.companion else None,
             "schema": asdict(self.schema),
@@ -52,6 +55,7 @@ class Manifest:
             decision=Decision.from_json(fields["decision"]),
             dev_scores=fields["dev_scores"],
             export=fields["export"],
+            trained_words=int(fields["trained_words"]),
         )
 
 

@@ -103,6 +103,7 @@ def _manifest_4_to_5(manifest: dict[str, Any]) -> dict[str, Any]:
     added = {
         "decision": manifest["decision"] | {"nesting": None, "discontinuous": None},
         "schema": manifest["schema"] | {"max_envelope": 0},
+        "trained_words": 0,
     }
     return manifest | _configs_in_format_5(manifest, discontinuous=None) | added
 

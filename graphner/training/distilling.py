@@ -151,7 +151,11 @@ class _Course:
             piece_ids = torch.cat([graphs.piece_ids, torch.tensor([student.tokenizer.unknown_id])])
             optimizer = Optimizer(student.ensemble, piece_ids, schedule.steps)
             step = TrainingStep(optimizer, run.processes, scorer.precision, noise)
-            manifest = replace(student.manifest, config=replace(config, epochs=schedule.epochs))
+            manifest = replace(
+                student.manifest,
+                config=replace(config, epochs=schedule.epochs),
+                trained_words=sum(graphs.words),
+            )
             selection = Selection(manifest, scorer, choices, self.gold or tried, self.dev, run.out)
             run.train(Trainer(graphs, schedule, step, selection, run.out, score_every=1))
 

@@ -15,7 +15,9 @@ from graphner.data.records import Record
 # Fewer steps learn less, which more epochs make up for.
 _CPU_BATCH_PIECES, _GPU_BATCH_PIECES = 900, 2_700
 _CPU_EPOCHS, _GPU_EPOCHS = 4, 7
-_REFRESHER_SHARE = 0.2
+_REFRESHER_SHARE = 0.25
+# The share of its learning rates at which a model learns more, and forgets little.
+_PACE_THAT_KEEPS = 0.3
 
 
 def with_batch_size(config: Config, device: torch.device) -> Config:
@@ -36,6 +38,14 @@ def epochs_between_scores(train: Sequence[Record], dev: Sequence[Record]) -> int
     """Dev data that is much larger than the training data would otherwise take most of a run's time."""
     trained, scored = (sum(len(record.whole_surface) for record in split) for split in (train, dev))
     return max(scored // max(trained, 1), 1)
+
+
+def pace_of_continuing(words: int, earlier_words: int) -> float:
+    """The share of its learning rates for a model that has learnt from `earlier_words`, if that is known.
+
+    It forgets what it no longer sees, so the less of that the new data can hold, the slower it goes.
+    """
+    return min(max(words / earlier_words, _PACE_THAT_KEEPS), 1.0) if earlier_words else _PACE_THAT_KEEPS
 
 
 class Share(NamedTuple):

@@ -31,15 +31,12 @@ from graphner.training.loop import Trainer
 from graphner.training.new_model import NewModel, describe, in_training, new_model, schema_for
 from graphner.training.optimizer import Optimizer
 from graphner.training.run import Run, running, with_flags
-from graphner.training.schedule import Schedule, epochs_between_scores
+from graphner.training.schedule import Schedule, epochs_between_scores, pace_of_continuing
 from graphner.training.selection import Selection
 from graphner.training.splits import GoldReader, with_dev
 from graphner.training.step import TrainingStep
 from graphner.training.teachers import Model, Teacher, allowed_overlaps, check_apart
 from graphner.training.tuning import choices_for
-
-# The share of its learning rates at which a model learns more, and forgets little.
-_PACE_THAT_KEEPS = 0.3
 
 
 def train(
@@ -131,10 +128,15 @@ def _trainer(
     graphs = LabelledGraphs(scorer.graphs, _with_gaps(model, train, teacher), schema)
     is_refresher = old is not None and knows_all(old, schema)
     schedule = Schedule(graphs.pieces, graphs.words, config, is_refresher=is_refresher)
-    pace = _PACE_THAT_KEEPS if teacher else 1.0
+    words, earlier_words = sum(graphs.words), teacher.manifest.trained_words if teacher else 0
+    pace = pace_of_continuing(words, earlier_words) if teacher else 1.0
     optimizer = Optimizer(model.ensemble, graphs.piece_ids, schedule.steps, pace=pace)
     step = TrainingStep(optimizer, run.processes, scorer.precision)
-    manifest = replace(model.manifest, config=replace(config, epochs=schedule.epochs))
+    manifest = replace(
+        model.manifest,
+        config=replace(config, epochs=schedule.epochs),
+        trained_words=max(words, earlier_words),
+    )
     choices = choices_for(manifest, overlaps, train, teacher.manifest.decision if teacher else None)
     selection = Selection(manifest, scorer, choices, train, dev, run.out)
     return Trainer(graphs, schedule, step, selection, run.out, score_every=epochs_between_scores(train, dev))

@@ -11,6 +11,7 @@ import graphner
 from graphner import GraphnerError
 from graphner.corpus.label_map import LabelMap
 from graphner.inference.recognizer import Recognizer
+from graphner.training.optimizer import Optimizer
 
 STILL = {"lr": 0, "encoder_lr": 0}
 
@@ -86,3 +87,22 @@ def test_the_command_resumes_only_from_the_same_model(run, model_folder, tmp_pat
     assert "same --init" in run(*command, "--resume").stderr
     resumed = run(*command, "--init", model_folder(), "--epochs", 2, "--resume")
     assert (resumed.returncode, "Epoch 2/2" in resumed.stderr) == (0, True)
+
+
+@pytest.mark.parametrize(("count", "pace"), [(4, 0.3), (40, 1), (60, 1)])
+def test_a_model_goes_slowly_if_the_new_data_is_small_beside_the_old(
+    model_folder, tmp_path, monkeypatch, count, pace
+):
+    old, records, paces = graphner.load(model_folder()), sample()[:count], []
+    step = Optimizer.step
+    monkeypatch.setattr(Optimizer, "step", lambda self, number: paces.append(self.pace) or step(self, number))
+    ner = graphner.train(records, records, init=old, out=tmp_path, epochs=1, device="cpu")
+    assert set(paces) == {pace}
+    assert ner.manifest.trained_words == sum(len(each.tokens) for each in sample()[: max(count, 40)])
+
+
+def test_with_nothing_held_out_it_trains_on_all_and_keeps_the_old_decision(model_folder, tmp_path):
+    old, records = graphner.load(model_folder()), sample()[:60]
+    ner = graphner.train(records, init=old, out=tmp_path, epochs=1, settings={"holdout": 0}, device="cpu")
+    assert ner.manifest.trained_words == sum(len(each.tokens) for each in records)
+    assert (ner.decision, ner.manifest.dev_scores) == (old.decision, None)
