@@ -46,5 +46,5 @@ def test_a_released_model_predicts_as_it_did(tmp_path, path):
     recognizer = graphner.load(tmp_path, device="cpu", precision="fp32")
     expected = from_dict(stored["prediction"])
     found = recognizer.predict(expected)
-    assert [(e.span, e.label) for e in found] == [(e.span, e.label) for e in expected.entities] != []
+    assert [(e.parts, e.label) for e in found] == [(e.parts, e.label) for e in expected.entities] != []
     assert [e.score for e in found] == pytest.approx([e.score for e in expected.entities], abs=1e-3)

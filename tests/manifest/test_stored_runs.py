@@ -7,6 +7,7 @@ import pytest
 import torch
 from helpers import ROOT, sample
 
+import graphner
 from graphner.manifest.migration import first_hold_out, upgraded_run
 
 
@@ -52,3 +53,17 @@ def test_a_run_resumes_with_its_own_hold_out_and_optimiser_state(train_tiny, enc
         torch.load(tmp_path / name / "checkpoint/state.pt", weights_only=True) for name in ("new", "old")
     ]
     torch.testing.assert_close(*states, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(("version", "discontinuous"), [(4, False), (5, None)])
+def test_a_run_with_a_versioned_record_resumes_with_its_settings(
+    train_tiny, encoder, tmp_path, version, discontinuous
+):
+    """One from before discontinuous entities were learnt goes on without them."""
+    stored = json.loads((ROOT / f"tests/stored/checkpoints/format{version}.json").read_text())
+    stored["config"]["encoder"] = str(encoder)
+    train_tiny(sample()[:30], tmp_path, settings=upgraded_run(stored)["config"])
+    (tmp_path / "checkpoint/run.json").write_text(json.dumps(stored))
+    graphner.train(sample()[:30], out=tmp_path, epochs=2, resume=True, device="cpu")
+    config = json.loads((tmp_path / "checkpoint/run.json").read_text())["config"]
+    assert (config["epochs"], config["triaffine.rank"], config["discontinuous"]) == (2, 10, discontinuous)
