@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from graphner.serving import serve
     from graphner.training import distill, train
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = [
     "Config",
     "Entity",

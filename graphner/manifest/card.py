@@ -21,7 +21,7 @@ tags: [named-entity-recognition, nested-ner]
 
 # A graphner model
 
-It finds named entities of up to {max_width} tokens.
+It finds named entities of up to {max_width} tokens{discontinuous}.
 
 | | |
 |---|---|
@@ -68,6 +68,7 @@ def model_card(manifest: Manifest) -> str:
     return _CARD.format(
         mark=_MARK,
         max_width=manifest.schema.max_width,
+        discontinuous=", including discontinuous ones" if manifest.schema.max_envelope else "",
         labels=", ".join(map(_as_text, manifest.schema.labels)),
         overlap=manifest.decision.overlap,
         model=model,

@@ -51,7 +51,10 @@ def starting_config(old: Teacher) -> Config:
             "an exported model cannot be trained further. Give --init the folder that it was exported from, "
             "or let it teach a new model with graphner distill."
         )
-    return replace(old.manifest.config, epochs=None, batch_pieces=None, seed=0, precision="auto")
+    holdout = old.manifest.config.holdout or Config().holdout
+    return replace(
+        old.manifest.config, epochs=None, batch_pieces=None, seed=0, precision="auto", holdout=holdout
+    )
 
 
 def check_same_architecture(config: Config, old: Teacher) -> None:

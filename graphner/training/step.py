@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 from torch_geometric.data import HeteroData
 
+from graphner.errors import GraphnerError
 from graphner.inference.processes import Processes
 from graphner.models.base import SpanModel
 from graphner.models.ensemble import Ensemble
@@ -45,7 +46,13 @@ def _loss(member: SpanModel, batch: HeteroData, targets: Targets) -> Tensor:
     loss = member.loss(member(batch), targets)
     if member.fragments is None or targets.fragments is None:
         return loss
-    logits = member.fragments(batch["word"].pop("vectors"), targets.fragments.graph)
+    words = batch["word"].pop("vectors", None)
+    if words is None:
+        raise GraphnerError(
+            f"the {member.config.model} model never calls encode, so it cannot find discontinuous entities. "
+            "Set discontinuous=false."
+        )
+    logits = member.fragments(words, targets.fragments.graph)
     return loss + targets.fragments.loss(logits) / targets.band.words
 
 

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
@@ -60,8 +61,26 @@ def test_two_processes_train_the_model_that_one_does(
         model,
     ]
     options += ["--encoder", encoder, "--epochs", 1, "--config", tmp_path / "tiny.yaml"]
+    check_same_run(run, partial(launcher, free_port), options, tmp_path)
+
+
+def test_two_processes_distil_the_student_that_one_does(run, model_folder, encoder, tmp_path, free_port):
+    """The gold has fragments, and in some steps a process has no span that could hold any."""
+    broken = sentence("of the old Porto")
+    gold = [broken.with_entities([broken.entity_at(((0, 1), (3, 4)), "ORG")])] * 5
+    graphner.write([*sample()[:8], *gold], tmp_path / "gold.jsonl")
+    graphner.write([*sample()[8:25], *[sentence(f"on {day}") for day in range(9)]], tmp_path / "text.jsonl")
+    (tmp_path / "tiny.yaml").write_text(str(TINY | {"embedding_dropout": 0, "dropout": 0, "lr": 1e-3}))
+    options = ["distill", model_folder(), "--text", tmp_path / "text.jsonl", "--noise", 0]
+    options += ["--train", tmp_path / "gold.jsonl", "--dev", tmp_path / "gold.jsonl"]
+    options += ["--encoder", encoder, "--epochs", 1, "--config", tmp_path / "tiny.yaml"]
+    check_same_run(run, partial(torchrun, free_port), options, tmp_path)
+    assert graphner.load(tmp_path / "two").manifest.schema.max_envelope
+
+
+def check_same_run(run, launcher, options, tmp_path):
     alone = run(*options, "--out", tmp_path / "one", "--device", "cpu")
-    together = launcher(free_port, *options, "--out", tmp_path / "two")
+    together = launcher(*options, "--out", tmp_path / "two")
     assert together.returncode == 0, together.stderr
     epochs = [
         [line for line in done.stderr.splitlines() if line.startswith("Epoch")] for done in (alone, together)
