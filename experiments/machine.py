@@ -11,13 +11,16 @@ from graphner.nn import hardware
 
 
 def describe(device: torch.device, precision: str = "auto") -> dict[str, object]:
-    cpu = f"{torch.cpu.get_capabilities()['cpu_name']}, {torch.backends.cpu.get_cpu_capability()}"
     return {
-        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else cpu,
+        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else _cpu_name(),
         "threads": torch.get_num_threads(),
         "precision": hardware.choose_precision(precision, device),
         "torch": str(torch.__version__),
     }
+
+
+def _cpu_name() -> str:
+    return f"{torch.cpu.get_capabilities()['cpu_name']}, {torch.backends.cpu.get_cpu_capability()}"
 
 
 def commit() -> str | None:

@@ -25,6 +25,7 @@ class Run:
     data: Path
     score_on: str
     records: int | None
+    with_dev: bool
     config: graphner.Config
     folder: Path
     result: Path
@@ -35,6 +36,8 @@ class Run:
 def _splits(run: Run) -> tuple[list[Record], list[Record], list[Record]]:
     """What trains, what chooses the epoch and the decision, and what is scored. No two are the same."""
     train, dev = (graphner.read(run.data / f"{split}.jsonl") for split in ("train", "dev"))
+    if run.with_dev:
+        return train + dev, [], graphner.read(run.data / "test.jsonl")
     if run.score_on == "test":
         return train[: run.records], dev, graphner.read(run.data / "test.jsonl")
     train, held = hold_out(train, _HELD_OUT, seed=0)
@@ -76,7 +79,7 @@ def perform(run: Run) -> None:
     resumed = state.exists()
     start = time.perf_counter()
     options = {"config": run.config, "device": run.device, "resume": resumed, "overwrite": not resumed}
-    recognizer = graphner.train(train, dev, out=run.folder, **options)
+    recognizer = graphner.train(train, dev or None, out=run.folder, **options)
     seconds, ensemble = time.perf_counter() - start, recognizer.scorer.ensemble
     device = ensemble.device
     cost = {
@@ -98,7 +101,7 @@ def perform(run: Run) -> None:
         "decision": recognizer.decision._asdict(),
         "cost": cost,
         "dev_scores": recognizer.manifest.dev_scores,
-        "f1_by_decoding": _rounded(_f1_by_decoding(recognizer, dev, gold)),
+        "f1_by_decoding": _rounded(_f1_by_decoding(recognizer, dev, gold)) if dev else {},
         "scores": _rounded(graphner.score(gold, predicted, train=train)),
         "blocks": _blocks(gold, predicted),
     }

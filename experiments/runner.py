@@ -37,6 +37,7 @@ def _arguments(description: str | None) -> argparse.Namespace:
     add("--seeds", nargs="+", type=int, help="default: 0 1 2 for the chief variants, and 0 for the rest")
     add("--score-on", choices=("test", "dev", "held-out"), default="test", help="tune on the last two only")
     add("--records", type=int, help="train on the first records only")
+    add("--with-dev", action="store_true", help="train on the dev split too, and keep the last epoch")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting for every run")
     add("--tag", help="keeps these results apart, for instance those of other parses")
     add("--jobs", type=int, default=1, help="runs at once, which share the threads")
@@ -44,12 +45,16 @@ def _arguments(description: str | None) -> argparse.Namespace:
     add("--device", default="auto")
     add("--results", type=Path, default=RESULTS, help="the folder for the result files")
     add("--runs", type=Path, default=Path("runs"), help="the folder for the models")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if options.with_dev and (options.score_on != "test" or options.records):
+        parser.error("--with-dev is for a final run, on all the records and scored on test")
+    return options
 
 
 def _setup_name(options: argparse.Namespace) -> str:
     """Everything that makes two runs of one variant unlike, apart from the seed."""
     parts = [options.config, options.tag, options.score_on != "test" and options.score_on, options.records]
+    parts.append(options.with_dev and "with-dev")
     name = re.sub(r"[^\w.,=+-]", "_", ",".join(map(str, filter(None, [*parts, *sorted(options.set)]))))
     return name if len(name) <= 100 else f"{name[:90]}-{zlib.crc32(name.encode()):08x}"
 
@@ -64,11 +69,14 @@ def _runs(options: argparse.Namespace, setup: Setup, configs: Mapping[str, Setti
         for name in ("all", options.config, f"{options.config}.{config.model}"):
             config = config.updated(configs.get(name, {}))
         config = config.updated(parse_assignments(options.set)).updated(VARIANTS[variant])
+        if options.with_dev:
+            config = config.updated({"holdout": 0})
         for seed in options.seeds or range(3 if variant in THREE_SEEDS else 1):
             yield Run(
                 data=options.data,
                 score_on=options.score_on,
                 records=options.records,
+                with_dev=options.with_dev,
                 config=config.updated({"seed": seed}),
                 folder=options.runs / setup.name / f"{variant}.{seed}",
                 result=setup.file(variant, seed),

@@ -11,6 +11,7 @@ from graphner.decoding.candidates import Candidate, ScoredRecord, candidates_of_
 from graphner.decoding.decision import Decision
 from graphner.inference.scorer import Scorer
 from graphner.manifest.schema import Schema
+from graphner.text.context import in_context
 from graphner.text.passages import Passage
 
 # It reads this far ahead, to find sentences of like length to batch.
@@ -49,9 +50,9 @@ def _scored_records(
 
 def _chunks(records: Iterable[Record], schema: Schema) -> Iterator[_Chunk]:
     chunk = _Chunk()
-    for record in records:
+    for record, context in in_context(records, schema.segmenter.context):
         scored = ScoredRecord(record, [])
-        for passage in schema.segmenter.passages(record, schema.max_width):
+        for passage in schema.segmenter.passages(record, schema.max_width, context):
             if chunk.words >= WORDS_AHEAD:
                 yield chunk
                 chunk = _Chunk()
@@ -70,7 +71,7 @@ def _candidates(
     passages: Sequence[Passage], scorer: Scorer, schema: Schema, decision: Decision
 ) -> list[list[Candidate]]:
     sentences = scorer.prepared([passage.sentence for passage in passages])
-    sizes = [scorer.tokenizer.count(sentence.tokens) for sentence in sentences]
+    sizes = [scorer.tokenizer.count(sentence) for sentence in sentences]
     groups = budget_batches(sizes, scorer.batch_pieces)
     batches = [[sentences[index] for index in group] for group in groups]
     found: dict[int, list[Candidate]] = {}
