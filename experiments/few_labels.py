@@ -1,6 +1,6 @@
 """The experiments on learning from few labels. experiments/few-labels.md has their methods and results.
 
-python experiments/few_labels.py distil-gum GUM --text UNLABELLED [--teacher MODEL]
+python experiments/few_labels.py {distil-gum,distil-genia} CORPUS --text UNLABELLED [--teacher MODEL]
 python experiments/few_labels.py {self-train,more-sentences} GENIA_AS_TEXT
 python experiments/few_labels.py {new-label,audit,select} GENIA
 
@@ -28,12 +28,14 @@ from graphner.corpus.label_map import LabelMap
 from graphner.corpus.reshaping import as_sentences
 from graphner.data.files import text_output
 from graphner.data.records import Record
+from graphner.nn import hardware
 
 Result = dict[str, Any]
 
 # Of GENIA's dev split. A user with few labels has little dev data too.
 _SHARE_THAT_CHOOSES = 0.2
 _NEW_LABEL = "cell_type"
+_NOISE = 0.15
 
 
 @dataclass(frozen=True)
@@ -50,16 +52,21 @@ class Lab:
         return dev[:cut], dev[cut:] if self.options.score_on == "dev" else self.read("test")
 
     def model(self, name: str, make: Callable[..., graphner.Recognizer]) -> "Trained":
-        folder = self.options.runs / name
+        folder, device = self.options.runs / name, self.options.device
         cost = folder / "cost.json"
         if not cost.exists():
             start = time.process_time()
-            config = make(out=folder, overwrite=True, device="cpu", settings=self.settings).manifest.config
-            seconds = round(time.process_time() - start)
-            fields = {"commit": machine.commit(), "cpu_seconds": seconds, "epochs": config.epochs}
+            config = make(out=folder, overwrite=True, device=device, settings=self.settings).manifest.config
+            fields = {"commit": machine.commit(), "epochs": config.epochs}
+            if device == "cpu":
+                fields["cpu_seconds"] = round(time.process_time() - start)
             cost.write_text(json.dumps(fields))
             (folder / "checkpoint/state.pt").unlink()
-        return Trained(folder, json.loads(cost.read_bytes()))
+        return Trained(folder, json.loads(cost.read_bytes()), device)
+
+    def teacher(self, name: str, make: Callable[..., graphner.Recognizer]) -> "Trained":
+        given = self.options.teacher
+        return Trained(given, {}, self.options.device) if given else self.model(name, make)
 
     @property
     def settings(self) -> dict[str, str]:
@@ -70,10 +77,11 @@ class Lab:
 class Trained:
     folder: Path
     cost: Result
+    device: str
 
     def scored(self, gold: Sequence[Record], **groups: Sequence[str]) -> Result:
         """`groups` name sets of labels that get an F1 of their own."""
-        predicted = list(graphner.load(self.folder, device="cpu").annotate(gold))
+        predicted = list(graphner.load(self.folder, device=self.device).annotate(gold))
         result = self.cost | {"f1": _f1(gold, predicted)}
         for name, labels in groups.items():
             only = LabelMap.of(labels).record
@@ -101,18 +109,24 @@ def _first_sentences(texts: Sequence[Record], count: int) -> list[Record]:
 
 def distil_gum(lab: Lab) -> Result:
     train, dev = lab.read("train"), lab.read("dev")
-    if lab.options.teacher:
-        teacher = Trained(lab.options.teacher, {})
-    else:
-        teacher = lab.model("gum-default", partial(graphner.train, train, dev))
+    teacher = lab.teacher("gum-default", partial(graphner.train, train, dev))
     distill = partial(graphner.distill, teacher.folder, lab.options.text, train, dev)
     models = {
         "teacher": teacher,
-        "student": lab.model("gum-student", distill),
+        "student": lab.model("gum-student", partial(distill, noise=0.1, epochs=14)),
         "fast": lab.model("gum-fast", partial(graphner.train, train, dev, config="fast")),
     }
     gold = lab.read(lab.options.score_on)
     return {name: model.scored(gold) for name, model in models.items()}
+
+
+def distil_genia(lab: Lab) -> Result:
+    """The teacher reads the training sentences too. Its own test score is that of the run that made it."""
+    train, dev = lab.read("train"), lab.read("dev")
+    teacher = lab.teacher("genia-accurate", partial(graphner.train, train, dev, config="accurate"))
+    text = [lab.options.data / "train.jsonl", lab.options.text]
+    distill = partial(graphner.distill, teacher.folder, text, train, dev, noise=_NOISE)
+    return {"student": lab.model("genia-student", distill).scored(lab.read(lab.options.score_on))}
 
 
 def _trained_on_500(lab: Lab, dev: list[Record], config: str) -> tuple[Trained, list[Record], list[Record]]:
@@ -126,11 +140,11 @@ def self_train(lab: Lab) -> Result:
     dev, gold = lab.small_dev()
     teacher, labelled, others = _trained_on_500(lab, dev, "default")
     text = [graphner.Text(each.whole_surface) for each in others]
-    distill = partial(graphner.distill, teacher.folder, text, labelled, dev, noise=0.15)
+    distill = partial(graphner.distill, teacher.folder, text, labelled, dev, noise=_NOISE)
     models = {
         "teacher": teacher,
         "fast student": lab.model("text-fast-student", distill),
-        "default student": lab.model("text-default-student", partial(distill, config="default", epochs=2)),
+        "default student": lab.model("text-default-student", partial(distill, config="default")),
     }
     return {name: model.scored(gold) for name, model in models.items()}
 
@@ -195,7 +209,7 @@ def audit(lab: Lab) -> Result:
     spoilt, errors = _spoilt(records, seed=int(lab.options.score_on == "dev"))
     entities = sum(len(record.entities) for record in records)
     start = time.process_time()
-    findings = graphner.audit(spoilt, settings=lab.settings, device="cpu")
+    findings = graphner.audit(spoilt, settings=lab.settings, device=lab.options.device)
     seconds = round(time.process_time() - start)
     listed = {(each["record"], each["start"], each["end"]) for each in findings[: entities // 10]}
     result: Result = {"entities": entities, "listed": len(findings[: entities // 10]), "cpu_seconds": seconds}
@@ -244,6 +258,7 @@ def select(lab: Lab) -> Result:
 
 EXPERIMENTS = {
     "distil-gum": distil_gum,
+    "distil-genia": distil_genia,
     "self-train": self_train,
     "new-label": new_label,
     "more-sentences": more_sentences,
@@ -256,21 +271,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("experiment", choices=EXPERIMENTS)
     parser.add_argument("data", type=Path, help="a folder with train.jsonl, dev.jsonl and test.jsonl")
-    parser.add_argument("--text", type=Path, help="the unlabelled text for distil-gum")
-    parser.add_argument("--teacher", type=Path, help="the default model, trained on GUM")
+    parser.add_argument("--text", type=Path, help="the unlabelled text to distil on")
+    parser.add_argument("--teacher", type=Path, help="in place of training one")
     parser.add_argument("--score-on", choices=("test", "dev"), default="test")
     parser.add_argument("--sentences", type=int, default=500, help="the other sizes follow this one")
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS, help="for select")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--device", default="cpu")
     parser.add_argument("--runs", type=Path, default=Path("runs/few-labels"))
     parser.add_argument("--results", type=Path, default=RESULTS)
     options = parser.parse_args()
-    if options.experiment == "distil-gum" and not options.text:
-        parser.error("distil-gum needs --text")
+    if options.experiment.startswith("distil") and not options.text:
+        parser.error(f"{options.experiment} needs --text")
     torch.set_num_threads(1)
     result = {
         "commit": machine.commit(),
-        "hardware": machine.describe(torch.device("cpu")),
+        "hardware": machine.describe(hardware.choose_device(options.device)),
         "scored_on": options.score_on,
         "settings": options.set,
         "results": EXPERIMENTS[options.experiment](Lab(options)),

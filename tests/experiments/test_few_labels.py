@@ -7,6 +7,7 @@ import graphner
 
 ROWS = {
     "distil-gum": "| student |",
+    "distil-genia": "| student |",
     "self-train": "| default student |",
     "new-label": "| fully labelled |",
     "more-sentences": "| init on the new |",

@@ -7,7 +7,6 @@ from dataclasses import replace
 from itertools import product
 
 import pytest
-import spacy
 import torch
 from helpers import TINY, labelled_batch, sample, untrained
 from serving.stand_in import app_of, serving
@@ -142,7 +141,7 @@ def test_the_server_gives_fragments_and_counts_what_label_studio_cannot_take(ner
 
 
 def test_spacy_gets_their_fragments_in_a_group_of_their_own(folder):
-    nlp = spacy.blank("en")
+    nlp = pytest.importorskip("spacy").blank("en")
     nlp.add_pipe("graphner", config={"model": str(folder)})
     doc = nlp(TEXTS[0].text)
     assert [span.text for span in doc.spans["sc"]] == ["knee pain"]
