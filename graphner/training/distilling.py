@@ -21,6 +21,7 @@ from graphner.errors import GraphnerError
 from graphner.inference.probabilities import Beliefs
 from graphner.inference.recognizer import Recognizer
 from graphner.inference.torch_scorer import TorchScorer
+from graphner.text.context import in_context
 from graphner.training.checkpoint import RunRecord, fingerprint
 from graphner.training.labelled_graphs import LabelledGraphs
 from graphner.training.lessons import LIKELY, Lesson, LessonMaker
@@ -179,10 +180,11 @@ class _Course:
         tried: list[Record] = []
 
         def of_text() -> Iterator[Lesson]:
-            for record, own in zip(self.text.records, beliefs, strict=True):
+            records = in_context(self.text.records, student.manifest.schema.segmenter.context)
+            for (record, context), own in zip(records, beliefs, strict=True):
                 if len(tried) < TRAINING_RECORDS_TRIED and (labelled := _with_likely(record, own)).entities:
                     tried.append(labelled)
-                yield from on_text.of_record(record, own)
+                yield from on_text.of_record(record, own, context)
 
         lessons.extend(_parsed(of_text(), scorer))
         if not tried and not self.gold:
