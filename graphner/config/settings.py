@@ -92,14 +92,12 @@ class Config:
     encoder_size: Literal["small", "base"] = "small"
     encoder_layers: int | None = within(None, 0)
     window: int = within(256, 8)
-    context: int = within(0, 0)
     word_shapes: bool = True
     companion: bool = True
     lstm_dim: int = within(192, 0)
     fragment_dim: int = within(96, 1)
     embedding_dropout: float = within(0.2, 0, 0.9)
     dropout: float = within(0.1, 0, 0.9)
-    piece_dropout: float = within(0.0, 0, 0.9)
     triaffine: TriaffineConfig = TriaffineConfig()
     mhgat: MhgatConfig = MhgatConfig()
     # The settings of a model that was registered from outside, as ("NAME.KEY", value).
@@ -123,7 +121,6 @@ class Config:
     seed: int = within(0, 0, 2**32 - 1)
     batch_pieces: int | None = within(None, 1)
     encoder_lr: float | None = within(None, 0)
-    layer_decay: float = within(1.0, 0, 1)
     embedding_lr_factor: float = within(0.2, 0)
     lr: float = within(1.5e-3, 0)
     weight_decay: float = within(0.01, 0)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import accumulate, repeat
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 from graphner.data import limits, markup
 from graphner.data.nesting import Parts, Span, envelope, nest
@@ -230,16 +230,6 @@ class BaseRecord:
         return record
 
 
-class Context(NamedTuple):
-    """Tokens that an encoder reads round a sentence. No entity is looked for in them."""
-
-    before: Sequence[str] = ()
-    after: Sequence[str] = ()
-
-
-NO_CONTEXT = Context()
-
-
 @dataclass(frozen=True)
 class Sentence(BaseRecord):
     """A tokenised sentence, with as much of a parse as is known.
@@ -261,7 +251,6 @@ class Sentence(BaseRecord):
     parser: str | None = None
     phrase_parser: str | None = None
     glued: Sequence[bool] | None = field(default=None, compare=False, repr=False)
-    context: Context = field(default=NO_CONTEXT, compare=False, repr=False)
 
     def _check(self) -> None:
         for name, kind in (("tokens", str), ("pos", str), ("heads", int), ("deprels", str)):
@@ -314,9 +303,6 @@ class Sentence(BaseRecord):
         # Every other field reads the default that its class holds.
         sentence.__dict__.update(tokens=tokens, glued=glued, extra={})
         return sentence
-
-    def with_context(self, context: Context) -> Self:
-        return self._copy_with(context=context) if any(context) else self
 
     def respelt(self, tokens: list[str]) -> Self:
         """With as many other tokens, in its tree too."""

@@ -42,7 +42,7 @@ class GraphInputs(NamedTuple):
 def graph_inputs(
     sentences: Sequence[Sentence], tokenizer: PieceTokenizer, max_width: int, min_probability: float
 ) -> GraphInputs:
-    layout = tokenizer.layout(*sentences)
+    layout = tokenizer.layout(*[sentence.tokens for sentence in sentences])
     shapes = [shape for sentence in sentences for shape in shape_ids(sentence.tokens, sentence.glued)]
     lengths = [len(sentence.tokens) for sentence in sentences]
     ptr = np.cumsum([0, *lengths], dtype=np.int64)

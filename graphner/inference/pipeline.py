@@ -11,7 +11,6 @@ from graphner.decoding.candidates import Candidate, ScoredRecord, candidates_of_
 from graphner.decoding.decision import Decision
 from graphner.inference.scorer import Scorer
 from graphner.manifest.schema import Schema
-from graphner.text.context import in_context
 from graphner.text.passages import Passage
 
 # It reads this far ahead, to find sentences of like length to batch.
@@ -50,9 +49,9 @@ def _scored_records(
 
 def _chunks(records: Iterable[Record], schema: Schema) -> Iterator[_Chunk]:
     chunk = _Chunk()
-    for record, context in in_context(records, schema.segmenter.context):
+    for record in records:
         scored = ScoredRecord(record, [])
-        for passage in schema.segmenter.passages(record, schema.max_width, context):
+        for passage in schema.segmenter.passages(record, schema.max_width):
             if chunk.words >= WORDS_AHEAD:
                 yield chunk
                 chunk = _Chunk()
@@ -71,7 +70,7 @@ def _candidates(
     passages: Sequence[Passage], scorer: Scorer, schema: Schema, decision: Decision
 ) -> list[list[Candidate]]:
     sentences = scorer.prepared([passage.sentence for passage in passages])
-    sizes = [scorer.tokenizer.count(sentence) for sentence in sentences]
+    sizes = [scorer.tokenizer.count(sentence.tokens) for sentence in sentences]
     groups = budget_batches(sizes, scorer.batch_pieces)
     batches = [[sentences[index] for index in group] for group in groups]
     found: dict[int, list[Candidate]] = {}

@@ -9,7 +9,7 @@ from graphner.config.parsing import dotted
 from graphner.decoding.decision import Decision
 from graphner.manifest.schema import Schema
 
-FORMAT_VERSION = 6
+FORMAT_VERSION = 5
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,6 @@ _NEW_IN_FORMAT_4 = {
 }
 # Without "discontinuous", which a model's schema overrules, and a run must keep off.
 _NEW_IN_FORMAT_5 = {"fragment_dim": 96}
-_NEW_IN_FORMAT_6 = {"context": 0, "layer_decay": 1, "piece_dropout": 0}
 _NORMALIZER_BEFORE_FORMAT_4 = {"steps": [], "hyphenation": {}, "casing": {"spellings": []}}
 _COMPANION_BEFORE_FORMAT_4 = {
     "model": "triaffine",
@@ -69,8 +68,6 @@ def upgraded_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
         manifest = _manifest_3_to_4(manifest)
     if version < 5:
         manifest = _manifest_4_to_5(manifest)
-    if version < 6:
-        manifest = manifest | _with_settings(manifest, _NEW_IN_FORMAT_6)
     return manifest
 
 
@@ -112,10 +109,7 @@ def _manifest_4_to_5(manifest: dict[str, Any]) -> dict[str, Any]:
 
 
 def _configs_in_format_5(fields: Mapping[str, Any], *, discontinuous: bool | None) -> dict[str, Any]:
-    return _with_settings(fields, _NEW_IN_FORMAT_5 | {"discontinuous": discontinuous})
-
-
-def _with_settings(fields: Mapping[str, Any], added: Mapping[str, Any]) -> dict[str, Any]:
+    added = _NEW_IN_FORMAT_5 | {"discontinuous": discontinuous}
     return {name: fields[name] and fields[name] | added for name in ("config", "companion")}
 
 
@@ -125,8 +119,6 @@ def upgraded_run(run: dict[str, Any]) -> dict[str, Any]:
         run = run | _configs_in_format_4(run["config"]) | {"holdout_version": 1, "format_version": 4}
     if run["format_version"] < 5:
         run = run | _configs_in_format_5(run, discontinuous=False)
-    if run["format_version"] < 6:
-        run = run | _with_settings(run, _NEW_IN_FORMAT_6)
     return run
 
 

@@ -41,7 +41,7 @@ class SentenceGraphs:
         graph = self.syntax(sentence) if self.syntax else HeteroData()
         shapes = long_tensor(shape_ids(sentence.tokens, sentence.glued))
         graph["word"].update({"num_nodes": len(sentence.tokens), "shape_id": shapes})
-        layout = self.tokenizer.layout(sentence)
+        layout = self.tokenizer.layout(sentence.tokens)
         lengths = layout.window_lengths
         graph["piece"].update({"num_nodes": len(layout.ids), "input_id": long_tensor(layout.ids)})
         graph["window"].update({"num_nodes": len(lengths), "length": long_tensor(lengths)})

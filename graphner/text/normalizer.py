@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from graphner.data.nesting import Span
-from graphner.data.records import Context, Sentence
+from graphner.data.records import Sentence
 from graphner.text import characters, lines, markup
 from graphner.text.alignment import Alignment, Edit, edited
 from graphner.text.capitals import Casing
@@ -75,15 +75,10 @@ class Normalizer:
 
     def sentence(self, sentence: Sentence) -> Sentence:
         """Each token by itself, so only its characters change. A token in ASCII never does."""
-        if any(sentence.context):
-            sentence = sentence.with_context(Context(*map(self._tokens, sentence.context)))
-        tokens = self._tokens(sentence.tokens)
-        return sentence if tokens == sentence.tokens else sentence.respelt(list(tokens))
-
-    def _tokens(self, tokens: Sequence[str]) -> Sequence[str]:
-        if not self.steps or "".join(tokens).isascii():
-            return tokens
-        return [token if token.isascii() else self._token(token) for token in tokens]
+        if not self.steps or "".join(sentence.tokens).isascii():
+            return sentence
+        tokens = [token if token.isascii() else self._token(token) for token in sentence.tokens]
+        return sentence if tokens == sentence.tokens else sentence.respelt(tokens)
 
     def _token(self, token: str) -> str:
         normal = token

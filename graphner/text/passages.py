@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from graphner.data.nesting import Span
-from graphner.data.records import NO_CONTEXT, Context, Record, Sentence
-from graphner.text.context import context_of
+from graphner.data.records import Record, Sentence
 from graphner.text.stretches import Tokens
 from graphner.text.tokens import TokenRules
 
@@ -56,34 +55,29 @@ class Segmenter:
     pack:    sentences are joined until a passage has this many tokens
     margin:  tokens read beyond a guessed end on either side, so that an entity can cross it
     spacing: the model is told which tokens follow no white space
-    context: tokens on either side of a passage that only the encoder reads
     """
 
     rules: TokenRules = field(default_factory=TokenRules)
     pack: int = 0
     margin: int = 0
     spacing: bool = False
-    context: int = 0
 
-    def passages(self, record: Record, max_width: int, context: Context = NO_CONTEXT) -> Iterator[Passage]:
+    def passages(self, record: Record, max_width: int) -> Iterator[Passage]:
         """Lazily, so a long text is never held as tokens. A record with no tokens has no passages."""
         if isinstance(record, Sentence):
             if record.tokens:
-                sentence = self.rules.normalizer.sentence(record.with_context(context))
-                yield Passage(sentence, range(len(record.tokens)))
+                yield Passage(self.rules.normalizer.sentence(record), range(len(record.tokens)))
             return
         longest = self.pack + max(LONGEST_SENTENCE, 2 * max_width)
         overlap = max(max_width, self.margin)
-        ahead = longest + overlap + self.context
         stretches = self.rules.stretches(record.text)
         held = next(stretches)
         # `held` starts at the record's token `first`. The next passage reads from `low`, owns from `begin`.
         first = low = begin = 0
         while True:
-            while len(held.words) < begin + ahead and (more := next(stretches, None)):
-                done = max(low - self.context, 0)
-                held = held.part(done).followed_by(more)
-                first, low, begin = first + done, low - done, begin - done
+            while len(held.words) < begin + longest + overlap and (more := next(stretches, None)):
+                held = held.part(low).followed_by(more)
+                first, low, begin = first + low, 0, begin - low
             if begin == len(held.words):
                 return
             limit = min(begin + longest, len(held.words))
@@ -110,8 +104,4 @@ class Segmenter:
         return Sentence(tokens.words, glued=tokens.glued if self.spacing else None)
 
     def _sentence(self, tokens: Tokens, start: int, end: int) -> Sentence:
-        glued = tokens.glued[start:end] if self.spacing else None
-        sentence = Sentence.unchecked(tokens.words[start:end], glued)
-        if not self.context:
-            return sentence
-        return sentence.with_context(context_of(tokens.words, start, end, self.context))
+        return Sentence.unchecked(tokens.words[start:end], tokens.glued[start:end] if self.spacing else None)

@@ -1,14 +1,12 @@
 """Words as the piece ids of an encoder's vocabulary."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from typing import Any
 
 from tokenizers import Tokenizer
 
-from graphner.data.records import Sentence
 from graphner.text.piece_runs import Run, cut_into_runs
-from graphner.text.windows import PieceLayout, SentencePieces, lay_out, windows
+from graphner.text.windows import PieceLayout, lay_out, windows
 
 # A word gets one vector, so a longer one is read by its two ends. A run of a million hyphens and letters
 # would otherwise take gigabytes.
@@ -55,23 +53,15 @@ class PieceTokenizer:
             known[word] = self._split(word)
         return [known[word] for word in words]
 
-    def count(self, sentence: Sentence) -> int:
-        """The length of `layout(sentence).ids`, without laying them out."""
-        pieces, special = sum(map(len, self(sentence.tokens))), len(self.prefix) + len(self.suffix)
-        if pieces + special > self.window:
-            return sum(len(seen) + special for seen, _ in windows(pieces, self.window - special))
-        context = sum(len(self._run(side)) for side in sentence.context if side)
-        return min(pieces + special + context, self.window)
+    def count(self, words: Sequence[str]) -> int:
+        """The length of `layout(words).ids`, without laying them out."""
+        pieces, special = sum(map(len, self(words))), len(self.prefix) + len(self.suffix)
+        if pieces + special <= self.window:
+            return pieces + special
+        return sum(len(seen) + special for seen, _ in windows(pieces, self.window - special))
 
-    def layout(self, *sentences: Sentence) -> PieceLayout:
-        pieces = (
-            SentencePieces(self(each.tokens), *[self._run(side) if side else () for side in each.context])
-            for each in sentences
-        )
-        return lay_out(pieces, window=self.window, prefix=self.prefix, suffix=self.suffix)
-
-    def _run(self, words: Sequence[str]) -> list[int]:
-        return list(chain.from_iterable(self(words)))
+    def layout(self, *sentences: Sequence[str]) -> PieceLayout:
+        return lay_out(map(self, sentences), window=self.window, prefix=self.prefix, suffix=self.suffix)
 
     def _split(self, word: str) -> list[int]:
         if len(word) > LONGEST_WORD:

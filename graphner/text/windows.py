@@ -36,42 +36,26 @@ def windows(length: int, size: int) -> Iterator[tuple[range, range]]:
         done = owned.stop
 
 
-class SentencePieces(NamedTuple):
-    """The pieces of each word of a sentence, and those of its context."""
-
-    of_words: Sequence[Sequence[int]]
-    before: Sequence[int] = ()
-    after: Sequence[int] = ()
-
-
-def fitting_context(sentence: SentencePieces, room: int) -> tuple[Sequence[int], Sequence[int]]:
-    """The nearest `room` pieces of its context, shared evenly if both sides have enough."""
-    before = min(len(sentence.before), max(room // 2, room - len(sentence.after)))
-    return sentence.before[len(sentence.before) - before :], sentence.after[: room - before]
-
-
 def lay_out(
-    sentences: Iterable[SentencePieces],
+    sentences: Iterable[Sequence[Sequence[int]]],
     *,
     window: int,
     prefix: Sequence[int] = (),
     suffix: Sequence[int] = (),
 ) -> PieceLayout:
-    """Each sentence has windows of its own, and context where one has room. Words count on through them.
+    """Each sentence is its words' pieces, and has windows of its own. Words count on through the sentences.
 
     `prefix` and `suffix` are the encoder's special ids, and count towards `window`.
     """
     layout = PieceLayout([], [], [], [])
-    first_word, size = 0, window - len(prefix) - len(suffix)
-    for sentence in sentences:
-        pieces = list(chain.from_iterable(sentence.of_words))
-        layout.words.extend([word for word, own in enumerate(sentence.of_words, first_word) for _ in own])
-        first_word += len(sentence.of_words)
-        before, after = fitting_context(sentence, max(size - len(pieces), 0))
-        for seen, owned in windows(len(pieces), size):
-            shift = len(layout.ids) + len(prefix) + len(before) - seen.start
+    first_word = 0
+    for pieces_of_words in sentences:
+        pieces = list(chain.from_iterable(pieces_of_words))
+        layout.words.extend([word for word, own in enumerate(pieces_of_words, first_word) for _ in own])
+        first_word += len(pieces_of_words)
+        for seen, owned in windows(len(pieces), window - len(prefix) - len(suffix)):
+            shift = len(layout.ids) + len(prefix) - seen.start
             layout.pooled.extend(range(owned.start + shift, owned.stop + shift))
-            ids = [*prefix, *before, *pieces[seen.start : seen.stop], *after, *suffix]
-            layout.ids.extend(ids)
-            layout.window_lengths.append(len(ids))
+            layout.ids.extend([*prefix, *pieces[seen.start : seen.stop], *suffix])
+            layout.window_lengths.append(len(prefix) + len(seen) + len(suffix))
     return layout

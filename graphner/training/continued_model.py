@@ -27,7 +27,6 @@ _FIXED_SETTINGS = (
     "encoder_size",
     "encoder_layers",
     "window",
-    "context",
     "word_shapes",
     "companion",
     "lstm_dim",

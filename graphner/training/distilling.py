@@ -21,7 +21,6 @@ from graphner.errors import GraphnerError
 from graphner.inference.probabilities import Beliefs
 from graphner.inference.recognizer import Recognizer
 from graphner.inference.torch_scorer import TorchScorer
-from graphner.text.context import in_context
 from graphner.training.checkpoint import RunRecord, fingerprint
 from graphner.training.labelled_graphs import LabelledGraphs
 from graphner.training.lessons import LIKELY, Lesson, LessonMaker
@@ -180,11 +179,10 @@ class _Course:
         tried: list[Record] = []
 
         def of_text() -> Iterator[Lesson]:
-            records = in_context(self.text.records, student.manifest.schema.segmenter.context)
-            for (record, context), own in zip(records, beliefs, strict=True):
+            for record, own in zip(self.text.records, beliefs, strict=True):
                 if len(tried) < TRAINING_RECORDS_TRIED and (labelled := _with_likely(record, own)).entities:
                     tried.append(labelled)
-                yield from on_text.of_record(record, own, context)
+                yield from on_text.of_record(record, own)
 
         lessons.extend(_parsed(of_text(), scorer))
         if not tried and not self.gold:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from graphner.data.gold import Gold, by_envelope, gold_entities
 from graphner.data.nesting import Parts, Span, envelope
-from graphner.data.records import NO_CONTEXT, Context, Record, Sentence
+from graphner.data.records import Record, Sentence
 from graphner.manifest.schema import Schema
 from graphner.text.passages import Passage
 
@@ -53,10 +53,10 @@ def _fragments_in(passage: Passage, parts: Parts) -> Parts | None:
     return tokens if len(tokens) == len(parts) and are_apart else None
 
 
-def examples_of(record: Record, schema: Schema, context: Context = NO_CONTEXT) -> Iterator[Example]:
+def examples_of(record: Record, schema: Schema) -> Iterator[Example]:
     labels = gold_entities(record, discontinuous=bool(schema.max_envelope))
     places = Places(labels, schema)
-    for passage in schema.segmenter.passages(record, schema.max_width, context):
+    for passage in schema.segmenter.passages(record, schema.max_width):
         found = dict(places.within_reach(passage))
         of_spans = by_envelope({tokens: labels[parts] for parts, tokens in found.items()})
         example = Example(passage.sentence, {}, {}, [])

@@ -53,7 +53,7 @@ class LabelledGraphs(Dataset[HeteroData]):
                 self._kept.append(self._graph(example))
                 ids = self._kept[-1]["piece"].input_id.tolist()
             else:
-                ids = graphs.tokenizer.layout(example.sentence).ids
+                ids = graphs.tokenizer.layout(example.sentence.tokens).ids
             self.words.append(len(example.sentence.tokens))
             self.pieces.append(len(ids))
             used.update(ids)

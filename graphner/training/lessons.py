@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from graphner.data.gold import Gold
 from graphner.data.nesting import Parts, Span, envelope
-from graphner.data.records import NO_CONTEXT, Context, Record, Sentence
+from graphner.data.records import Record, Sentence
 from graphner.inference.probabilities import Beliefs
 from graphner.manifest.schema import Schema
 from graphner.training.coverage import missing_labels
@@ -73,7 +73,7 @@ class LessonMaker:
             for lesson, example in zip(lessons, examples, strict=True)
         ]
 
-    def of_record(self, record: Record, beliefs: Beliefs, context: Context = NO_CONTEXT) -> Iterator[Lesson]:
+    def of_record(self, record: Record, beliefs: Beliefs) -> Iterator[Lesson]:
         """Without the record's gold."""
         missing = missing_labels(record, self.labels)
         wanted = {
@@ -82,7 +82,7 @@ class LessonMaker:
         }
         places = Places(wanted, self.schema)
         unreached = {parts for parts in wanted if max(wanted[parts].values(), default=0) >= LIKELY}
-        for passage in self.schema.segmenter.passages(record, self.schema.max_width, context):
+        for passage in self.schema.segmenter.passages(record, self.schema.max_width):
             readings: dict[Parts, float] = {}
             of_spans: defaultdict[Span, dict[str, float]] = defaultdict(dict)
             for parts, tokens in places.within_reach(passage):

@@ -17,7 +17,6 @@ from graphner.manifest.schema import Schema
 from graphner.models.ensemble import Ensemble
 from graphner.models.pretrained import encoder_settings, fetch_encoder
 from graphner.models.registry import model_class
-from graphner.text.context import in_context
 from graphner.text.fitting import with_every_cut
 from graphner.text.pieces import PieceTokenizer
 from graphner.training.examples import Example, examples_of
@@ -149,5 +148,4 @@ def in_training(schema: Schema, records: Sequence[Record]) -> Schema:
 
 def examples_of_records(records: Sequence[Record], schema: Schema) -> list[list[Example]]:
     cutting = in_training(schema, records)
-    placed = in_context(records, schema.segmenter.context)
-    return [list(examples_of(record, cutting, context)) for record, context in placed]
+    return [list(examples_of(record, cutting)) for record in records]

@@ -24,11 +24,6 @@ def learning_rate_factor(step: int, steps: int, warmup: float) -> float:
     return min((step + 1) / warmup_steps, (steps - step) / max(steps - warmup_steps, 1))
 
 
-def _layers(transformer: nn.Module) -> nn.ModuleList:
-    stacks = (module for module in transformer.modules() if isinstance(module, nn.ModuleList))
-    return next(stacks, nn.ModuleList())
-
-
 class Optimizer:
     """`piece_ids` are the rows of the embedding table to train. `parameters` has what is stepped, by name.
 
@@ -58,8 +53,6 @@ class Optimizer:
         for member in self.ensemble.members:
             rates.update(dict.fromkeys(member.parameters(), member.config.lr))
         rates.update(dict.fromkeys(self.ensemble.main.encoder.parameters(), encoder_lr))
-        for depth, layer in enumerate(reversed(_layers(self.ensemble.transformer))):
-            rates.update(dict.fromkeys(layer.parameters(), encoder_lr * config.layer_decay**depth))
         rates[self.embeddings.rows] = encoder_lr * config.embedding_lr_factor
         return rates
 

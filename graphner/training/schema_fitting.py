@@ -40,16 +40,13 @@ def fit_schema(records: Sequence[Record], config: Config, *, pack: bool = True) 
     widths = [width(record, span, in_training) for record in records for span in gold_spans(record)]
     max_envelope = fit_max_envelope(records, in_training) if envelopes else 0
     max_width = config.max_width or max(fit_max_width(widths), max_envelope)
-    segmenter = Segmenter(rules, context=config.context)
-    schema = Schema(label_sets, max_width, segmenter, max_envelope=min(max_envelope, max_width))
+    schema = Schema(label_sets, max_width, Segmenter(rules), max_envelope=min(max_envelope, max_width))
     if not any(isinstance(record, Text) for record in records):
         return schema
     margin = fit_margin(in_training, bounded, max_width)
     if pack:  # a parser must get the tokens themselves
         rules = replace(rules, known_words=_known_words(records, config))
-    segmenter = replace(
-        segmenter, rules=rules, pack=_PACKED_TOKENS if pack else 0, margin=margin, spacing=True
-    )
+    segmenter = Segmenter(rules, pack=_PACKED_TOKENS if pack else 0, margin=margin, spacing=True)
     return replace(schema, segmenter=segmenter)
 
 

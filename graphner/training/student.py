@@ -28,7 +28,7 @@ def student_schema(
         rules = replace(rules, normalizer=_own_normalizer(config, gold, sample))
     if may_spell_rare_words:
         rules = _without_rare_words(rules, sample, config.min_records)
-    segmenter = replace(first.schema.segmenter, rules=rules, context=config.context)
+    segmenter = replace(first.schema.segmenter, rules=rules)
     if needs_parse(config):
         segmenter = replace(segmenter, pack=0, rules=replace(rules, known_words=()))
     max_width = max(teacher.manifest.schema.max_width for teacher in teachers)

@@ -6,8 +6,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from graphner.config import Config
 from graphner.console import say
 from graphner.corpus import Corpus, protect
@@ -36,7 +34,7 @@ from graphner.training.run import Run, running, with_flags
 from graphner.training.schedule import Schedule, epochs_between_scores, pace_of_continuing
 from graphner.training.selection import Selection
 from graphner.training.splits import GoldReader, with_dev
-from graphner.training.step import Noise, TrainingStep
+from graphner.training.step import TrainingStep
 from graphner.training.teachers import Model, Teacher, allowed_overlaps, check_apart
 from graphner.training.tuning import choices_for
 
@@ -132,12 +130,8 @@ def _trainer(
     schedule = Schedule(graphs.pieces, graphs.words, config, is_refresher=is_refresher)
     words, earlier_words = sum(graphs.words), teacher.manifest.trained_words if teacher else 0
     pace = pace_of_continuing(words, earlier_words) if teacher else 1.0
-    piece_ids, noise = graphs.piece_ids, None
-    if config.piece_dropout:
-        noise = Noise(config.piece_dropout, model.tokenizer.unknown_id)
-        piece_ids = torch.cat([piece_ids, torch.tensor([noise.hidden_id])])
-    optimizer = Optimizer(model.ensemble, piece_ids, schedule.steps, pace=pace)
-    step = TrainingStep(optimizer, run.processes, scorer.precision, noise)
+    optimizer = Optimizer(model.ensemble, graphs.piece_ids, schedule.steps, pace=pace)
+    step = TrainingStep(optimizer, run.processes, scorer.precision)
     manifest = replace(
         model.manifest,
         config=replace(config, epochs=schedule.epochs),

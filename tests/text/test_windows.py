@@ -1,8 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphner import Sentence
-from graphner.text.windows import SentencePieces, lay_out, windows
+from graphner.text.windows import lay_out, windows
 
 
 @given(st.integers(1, 200), st.integers(1, 40))
@@ -17,9 +16,7 @@ def test_windows_hold_each_piece_once_with_context(length, size):
 
 @given(st.lists(st.lists(st.integers(5, 99), min_size=1, max_size=30), min_size=1, max_size=8))
 def test_each_word_is_pooled_from_exactly_its_pieces(words):
-    layout = lay_out(
-        [SentencePieces(words[:2]), SentencePieces(words[2:])], window=12, prefix=[1], suffix=[2]
-    )
+    layout = lay_out([words[:2], words[2:]], window=12, prefix=[1], suffix=[2])
     pooled = [[] for _ in words]
     for place, word in zip(layout.pooled, layout.words, strict=True):
         pooled[word].append(layout.ids[place])
@@ -34,4 +31,4 @@ def test_each_word_is_pooled_from_exactly_its_pieces(words):
 @given(st.lists(st.text("xyz-", max_size=30), min_size=1, max_size=8))
 def test_a_sentences_pieces_are_counted_as_they_are_laid_out(ner, words):
     tokenizer = ner.scorer.tokenizer
-    assert tokenizer.count(Sentence(words)) == len(tokenizer.layout(Sentence(words)).ids)
+    assert tokenizer.count(words) == len(tokenizer.layout(words).ids)
