@@ -113,7 +113,7 @@ def distil_gum(lab: Lab) -> Result:
     distill = partial(graphner.distill, teacher.folder, lab.options.text, train, dev)
     models = {
         "teacher": teacher,
-        "student": lab.model("gum-student", partial(distill, noise=0.1, epochs=20)),
+        "student": lab.model("gum-student", partial(distill, noise=0.1, epochs=10)),
         "fast": lab.model("gum-fast", partial(graphner.train, train, dev, config="fast")),
     }
     gold = lab.read(lab.options.score_on)
@@ -144,7 +144,7 @@ def self_train(lab: Lab) -> Result:
     models = {
         "teacher": teacher,
         "fast student": lab.model("text-fast-student", distill),
-        "default student": lab.model("text-default-student", partial(distill, config="default", epochs=5)),
+        "default student": lab.model("text-default-student", partial(distill, config="default", epochs=2)),
     }
     return {name: model.scored(gold) for name, model in models.items()}
 
