@@ -51,7 +51,7 @@ class Lab:
         cut = max(round(_SHARE_THAT_CHOOSES * len(dev)), 1)
         return dev[:cut], dev[cut:] if self.options.score_on == "dev" else self.read("test")
 
-    def model(self, name: str, make: Callable[..., graphner.Recognizer]) -> "Trained":
+    def model(self, name: str, make: Callable[..., graphner.Recognizer]) -> Trained:
         folder, device = self.options.runs / name, self.options.device
         cost = folder / "cost.json"
         if not cost.exists():
@@ -64,7 +64,7 @@ class Lab:
             (folder / "checkpoint/state.pt").unlink()
         return Trained(folder, json.loads(cost.read_bytes()), device)
 
-    def teacher(self, name: str, make: Callable[..., graphner.Recognizer]) -> "Trained":
+    def teacher(self, name: str, make: Callable[..., graphner.Recognizer]) -> Trained:
         given = self.options.teacher
         return Trained(given, {}, self.options.device) if given else self.model(name, make)
 

@@ -129,7 +129,7 @@ def typeset(records: list[Text], way: str) -> list[Text]:
     return [proof.finished() for proof in proofs]
 
 
-def without_normal_form(ner: "graphner.Recognizer") -> "graphner.Recognizer":
+def without_normal_form(ner: graphner.Recognizer) -> graphner.Recognizer:
     schema = ner.manifest.schema
     segmenter = replace(schema.segmenter, rules=replace(schema.segmenter.rules, normalizer=Normalizer()))
     return graphner.Recognizer(replace(ner.manifest, schema=replace(schema, segmenter=segmenter)), ner.scorer)
@@ -154,7 +154,7 @@ def measure(model: Path, gold: Path, *, only_normalized: bool) -> dict[str, obje
     }
 
 
-def share_of_time(ner: "graphner.Recognizer", records: list[Text]) -> float:
+def share_of_time(ner: graphner.Recognizer, records: list[Text]) -> float:
     """What normalising takes of the CPU time of `pipe`."""
     texts = [record.text for record in records[:_TEXTS_TIMED]]
     start = time.process_time()

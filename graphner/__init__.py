@@ -1,5 +1,6 @@
 """Nested named-entity recognition on PyTorch Geometric."""
 
+import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     from graphner.scoring.bootstrap import compare
     from graphner.serving import serve
     from graphner.training import distill, train
+
+# PyTorch Geometric scripts two classes as it is imported. graphner uses neither, and a user can do nothing.
+warnings.filterwarnings("ignore", r"`torch\.jit\.script` is not supported", FutureWarning)
 
 __version__ = "0.5.0"
 __all__ = [

@@ -13,13 +13,13 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 @cache
-def _console() -> "Console":
+def _console() -> Console:
     from rich.console import Console
 
     return Console(stderr=True, markup=False, emoji=False, highlight=False)
 
 
-def __getattr__(name: str) -> "Console":
+def __getattr__(name: str) -> Console:
     """`console` is made at its first use, because importing rich would slow every command's start."""
     if name != "console":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -12,7 +12,7 @@ _EPOCHS = 10
 
 def train_on_sample(
     *, model: str | None = None, out: Path | None = None, device: str = "auto"
-) -> "graphner.Recognizer":
+) -> graphner.Recognizer:
     """Without `out`, the model is not kept on disk."""
     with tempfile.TemporaryDirectory() as scratch:
         return graphner.train(

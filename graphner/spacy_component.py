@@ -50,7 +50,7 @@ class GraphnerComponent:
         self._pipe_options: dict[str, Any] = {"threshold": threshold, "overlap": overlap}
 
     @cached_property
-    def recognizer(self) -> "graphner.Recognizer":
+    def recognizer(self) -> graphner.Recognizer:
         """Loaded at first use: a saved pipeline has its own copy, and the first folder may be gone."""
         return graphner.load(self.model, **self._load_options)
 
@@ -105,7 +105,7 @@ class GraphnerComponent:
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
         self.recognizer.save(path)
 
-    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "GraphnerComponent":
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> GraphnerComponent:
         self.model = str(Path(path).resolve())
         self.recognizer = graphner.load(self.model, **self._load_options)
         return self
@@ -120,7 +120,7 @@ class GraphnerComponent:
                     archive.writestr(zipfile.ZipInfo(file.relative_to(folder).as_posix()), file.read_bytes())
         return content.getvalue()
 
-    def from_bytes(self, content: bytes, *, exclude: Iterable[str] = ()) -> "GraphnerComponent":
+    def from_bytes(self, content: bytes, *, exclude: Iterable[str] = ()) -> GraphnerComponent:
         # The folder lives as long as the component, because a model may read it again when it is saved.
         self._unpacked = tempfile.TemporaryDirectory()
         try:

@@ -7,13 +7,11 @@ from dataclasses import field, fields, replace
 from functools import cache
 from pathlib import Path
 from types import UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from graphner.errors import GraphnerError
 
 PRESETS = Path(__file__).parent / "presets"
-
-Section = TypeVar("Section")
 
 
 def within(default: Any, low: float, high: float = math.inf) -> Any:
@@ -79,7 +77,7 @@ def unknown_setting(key: str, known: Iterable[str]) -> GraphnerError:
 _field_types = cache(get_type_hints)
 
 
-def with_value(section: Section, key: str, value: Any) -> Section:
+def with_value[Section](section: Section, key: str, value: Any) -> Section:
     """A copy of a dataclass, with `value` in the field that the last part of `key` names."""
     dataclass: Any = type(section)
     name = key.rpartition(".")[2]

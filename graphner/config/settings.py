@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from graphner.config.parsing import (
-    Section,
     dotted,
     find_settings_file,
     read_settings_file,
@@ -175,7 +174,7 @@ class Config:
         with located(str(path)):
             return self.updated(settings)
 
-    def registered_settings(self, defaults: Section) -> Section:
+    def registered_settings[Section](self, defaults: Section) -> Section:
         """`defaults`, which is the dataclass of a registered model's settings, with those given here."""
         own = {f"{self.model}.{name}" for name in vars(defaults)}
         for key, value in self.registered:

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from graphner.corpus import offsets
 from graphner.corpus.offsets import CHARACTERS, Unit
@@ -11,9 +11,6 @@ from graphner.corpus.source import Source
 from graphner.data.nesting import Span
 from graphner.data.records import BaseRecord, Entity, Text, check_span
 from graphner.errors import GraphnerError, LocatedError
-
-Listed = TypeVar("Listed")
-AnyRecord = TypeVar("AnyRecord", bound=BaseRecord)
 
 # What code raises when a JSON value is not of the shape that it expects.
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError)
@@ -34,7 +31,7 @@ class Mention(NamedTuple):
     details: Mapping[str, Any] | None = None
 
 
-def with_mentions(
+def with_mentions[AnyRecord: BaseRecord, Listed](
     source: Source,
     record: AnyRecord,
     listed: Sequence[Listed] | None,

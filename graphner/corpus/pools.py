@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ def unlabelled_records(pool: Corpus, *, lines: bool = False, **options: Any) -> 
     if items and all(isinstance(each, str | os.PathLike) for each in items):
         yield from stream(paths_in(items), lines=lines, entities=False, **options)
     elif isinstance(pool, Iterator):
-        while some := list(islice(pool, _ITEMS_AT_ONCE)):
+        for some in batched(pool, _ITEMS_AT_ONCE, strict=False):
             yield from as_records(some, entities=False, **options)
     else:
         yield from as_records(pool, entities=False, **options)

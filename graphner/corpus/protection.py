@@ -47,7 +47,7 @@ def _regular_file(path: Path, standard_stream: TextIO) -> os.stat_result | None:
     """None for what cannot be lost: a pipe, a terminal, or a file that is not there."""
     try:
         status = os.fstat(standard_stream.fileno()) if path == STANDARD_STREAM else path.stat()
-    except (OSError, AttributeError):  # a notebook's streams have no descriptor
+    except OSError, AttributeError:  # a notebook's streams have no descriptor
         return None
     return status if stat.S_ISREG(status.st_mode) else None
 

@@ -1,7 +1,6 @@
 """Groups the records that belong together."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 from graphner.data.records import Record, Sentence
 
@@ -9,15 +8,13 @@ from graphner.data.records import Record, Sentence
 LONGEST_DOCUMENT = 5_000
 _CHARACTERS_IN_A_WORD = 6
 
-Item = TypeVar("Item")
-
 
 def size(record: Record) -> int:
     """Roughly its words, and at least 1."""
     return 1 + len(record.content) // (1 if isinstance(record, Sentence) else _CHARACTERS_IN_A_WORD)
 
 
-def documents(items: Iterable[Item], record_of: Callable[[Item], Record]) -> Iterator[list[Item]]:
+def documents[Item](items: Iterable[Item], record_of: Callable[[Item], Record]) -> Iterator[list[Item]]:
     """Runs of tokenised sentences with one doc_id in one file. Any other record is a document by itself."""
     document: list[Item] = []
     words = 0

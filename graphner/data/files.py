@@ -47,7 +47,7 @@ def binary_input(path: Path) -> Iterator[BinaryIO]:
             _through_compression(raw, path, "rb") as stream,
         ):
             yield stream
-    except (gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError):
+    except gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError:
         raise LocatedError(f"{path}: this is not a whole {path.suffix} file.") from None
     except OSError as error:
         raise LocatedError(f"{path}: {error.strerror or error}.") from None

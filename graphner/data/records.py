@@ -281,7 +281,7 @@ class Sentence(BaseRecord):
     def marks(self) -> list[markup.Mark]:
         return self.joined().marks()
 
-    def joined(self) -> "Text":
+    def joined(self) -> Text:
         """The text of its tokens with a space between them, and its entities in that text's characters."""
         # An empty token still needs a character for an entity to lie on.
         tokens = [token or " " for token in self.tokens]

@@ -122,6 +122,6 @@ def _divided(
     """Each likely reading of an envelope, whose probability is the envelope's times its own."""
     least = min_probability / max(map(max, of_envelope.values()))
     for parts, of_reading in readings(pairs.tolist(), width, least):
-        products = {label: list(map(mul, own, of_reading)) for label, own in of_envelope.items()}
+        products = {label: list(map(mul, own, of_reading, strict=True)) for label, own in of_envelope.items()}
         if likely := {label: own for label, own in products.items() if max(own) >= min_probability}:
             yield parts, likely

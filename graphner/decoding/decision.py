@@ -55,7 +55,7 @@ class Decision(NamedTuple):
     discontinuous: Scale | None = None
 
     @classmethod
-    def from_json(cls, fields: Mapping[str, Any]) -> "Decision":
+    def from_json(cls, fields: Mapping[str, Any]) -> Decision:
         decision = cls(*(fields[name] for name in cls._fields))
         nesting, scale = fields["nesting"], fields["discontinuous"]
         return decision._replace(
@@ -63,7 +63,7 @@ class Decision(NamedTuple):
             discontinuous=None if scale is None else Scale(*scale),
         )
 
-    def with_threshold(self, threshold: float) -> "Decision":
+    def with_threshold(self, threshold: float) -> Decision:
         """The same for every entity."""
         scale = self.discontinuous and self.discontinuous._replace(threshold=threshold)
         return self._replace(threshold=threshold, discontinuous=scale)

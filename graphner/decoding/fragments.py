@@ -50,7 +50,7 @@ def readings(pairs: Sequence[Sequence[Sequence[float]]], width: int, least: floa
 
 
 def _product(path: Reading, step: Sequence[float], least: float) -> list[float] | None:
-    product = list(map(mul, path.probabilities, step))
+    product = list(map(mul, path.probabilities, step, strict=True))
     return product if max(product) >= least else None
 
 

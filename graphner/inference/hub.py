@@ -60,7 +60,7 @@ def _download(name: str, revision: str | None) -> Path:
         raise GraphnerError(
             f"{name} on the Hugging Face Hub is gated. Ask for access on its page, then {_LOG_IN}."
         ) from None
-    except (errors.RepositoryNotFoundError, errors.HFValidationError):
+    except errors.RepositoryNotFoundError, errors.HFValidationError:
         raise GraphnerError(
             f"{name}: no such model folder, and no model of that name on the Hugging Face Hub. "
             f"If it is a private model, {_LOG_IN}."

@@ -1,7 +1,7 @@
 """Prediction that a launcher's processes share, in rounds: each gets a shard, and the first collects them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import batched
 
 from graphner.data.documents import documents, size
 from graphner.data.records import Record
@@ -26,7 +26,7 @@ def annotate_together(
         no_more_work = [None] * processes.count
         try:
             write(_lead(processes, annotate, records))
-        except (ValueError, OSError):
+        except ValueError, OSError:
             processes.scatter(no_more_work)  # or the others would each report a lost connection
             raise
         processes.scatter(no_more_work)
@@ -36,8 +36,7 @@ def annotate_together(
 
 
 def _lead(processes: Processes, annotate: Annotate, records: Iterable[Record]) -> Iterator[Record]:
-    remaining = _shards(records)
-    while shards := list(islice(remaining, processes.count)):
+    for shards in map(list, batched(_shards(records), processes.count, strict=False)):
         shards += [[] for _ in range(processes.count - len(shards))]
         for result in processes.gather_in_first(_annotated(annotate, processes.scatter(shards))):
             if isinstance(result, GraphnerError):

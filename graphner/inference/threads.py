@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from threading import Lock, Thread
-from typing import TypeVar
 
 import torch
 
@@ -11,11 +10,8 @@ import torch
 _MOST_WORKERS = 4
 _THREAD_COUNT = Lock()
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
-
-def prefetched(items: Iterator[Result]) -> Iterator[Result]:
+def prefetched[Result](items: Iterator[Result]) -> Iterator[Result]:
     """Makes the next item in a thread while the caller works on this one. No item may be None."""
     with ThreadPoolExecutor(1) as pool:
         upcoming = pool.submit(next, items, None)
@@ -24,7 +20,7 @@ def prefetched(items: Iterator[Result]) -> Iterator[Result]:
             yield item
 
 
-def map_on_cpu_threads(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
+def map_on_cpu_threads[Task, Result](work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
     """Divides torch's CPU threads among a few workers, if there are enough tasks to keep them busy."""
     with _THREAD_COUNT:
         threads = torch.get_num_threads()

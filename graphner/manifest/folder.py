@@ -135,7 +135,7 @@ class StoredModel:
         """Whatever a parser raises inside means that the file `name` is not what it should be."""
         try:
             yield
-        except (GraphnerError, MemoryError):
+        except GraphnerError, MemoryError:
             raise
         except KeyError as error:
             raise self.damaged(name, f"it has no {error}") from None

@@ -2,18 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import TypeVar
 
 from graphner.config import Config
 from graphner.errors import GraphnerError
 from graphner.models.base import SpanModel
 
-ModelClass = TypeVar("ModelClass", bound=type[SpanModel])
-
 _CLASSES: dict[str, type[SpanModel]] = {}
 
 
-def register(name: str) -> Callable[[ModelClass], ModelClass]:
+def register[ModelClass: type[SpanModel]](name: str) -> Callable[[ModelClass], ModelClass]:
     """A class decorator, after which `train(model=name)` and `load` know the model."""
     if not (isinstance(name, str) and name.isidentifier()):
         raise GraphnerError(f'register takes a name of letters, digits and "_", not {name!r}.')

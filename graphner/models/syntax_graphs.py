@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from torch_geometric.data import HeteroData
 from torch_geometric.transforms import BaseTransform
@@ -21,10 +21,8 @@ from graphner.parsing.labels import Syntax
 _NOUN_TAGS = ("NN", "NOUN", "PROPN", "NE", "NR")
 _FUNCTION_TAGS = re.compile(r"(?<=\w)[-=].*")
 
-Column = TypeVar("Column")
 
-
-class WordSyntax(NamedTuple, Generic[Column]):
+class WordSyntax[Column](NamedTuple):
     """The columns of `graph["word"].syntax`. Pointers to other words are relative, so batching keeps them."""
 
     tag: Column

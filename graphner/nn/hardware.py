@@ -23,7 +23,7 @@ def choose_device(name: str) -> torch.device:
     try:
         probe = torch.ones(1, device=name)
         probe.item()
-    except (RuntimeError, AssertionError, ImportError):
+    except RuntimeError, AssertionError, ImportError:
         raise GraphnerError(f"the device {name!r} is not available. Use auto, cpu, cuda or cuda:N.") from None
     return probe.device  # with its index, for a GPU
 

@@ -80,7 +80,7 @@ class Targets:
             return None
         return self.gaps.is_complete[self.band.first[self.entities]]
 
-    def with_teacher(self, spans: Tensor, classes: Tensor, probabilities: Tensor) -> "Targets":
+    def with_teacher(self, spans: Tensor, classes: Tensor, probabilities: Tensor) -> Targets:
         """A teacher's probabilities divide what the gold leaves to class 0. No class of them is 0.
 
         Shapes: spans, classes, probabilities (taught,)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import batched
 
 import regex
 
@@ -36,8 +36,7 @@ class Parser:
         return BeneparParser(self.benepar or "")
 
     def pipe(self, sentences: Iterable[Sentence]) -> Iterator[Sentence]:
-        remaining = iter(sentences)
-        while chunk := list(islice(remaining, _AT_ONCE)):
+        for chunk in map(list, batched(sentences, _AT_ONCE, strict=False)):
             self._add_dependencies(chunk)
             self._add_phrases(chunk)
             yield from chunk

@@ -29,7 +29,7 @@ class Key(NamedTuple):
     fragments: Parts = ()
 
     @classmethod
-    def at(cls, parts: Parts, label: str) -> "Key":
+    def at(cls, parts: Parts, label: str) -> Key:
         return cls(*envelope(parts), label, parts if len(parts) > 1 else ())
 
     @property

@@ -26,7 +26,7 @@ async def json_object(request: Request) -> dict[str, Any]:
         raise HTTPException(400, f"The body is not JSON: {error}.") from None
     except UnicodeDecodeError:
         raise HTTPException(400, "The body is not UTF-8.") from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise HTTPException(400, "The body's JSON is nested too deeply, or has too long a number.") from None
     if not isinstance(content, dict):
         raise HTTPException(422, 'The body must be a JSON object, such as {"texts": ["One text."]}.')

@@ -80,7 +80,7 @@ def _project(config: object, labels: Sequence[str]) -> Project:
         raise HTTPException(422, "The request has no labelling config.")
     try:
         root = ElementTree.fromstring(config.strip())
-    except (ElementTree.ParseError, ValueError):
+    except ElementTree.ParseError, ValueError:
         raise HTTPException(422, "The labelling config is not XML.") from None
     for text in root.iter("Text"):
         name, value = text.get("name", ""), text.get("value", "")

@@ -22,7 +22,7 @@ class Alignment(NamedTuple):
     here: list[Span]
     there: list[Span]
 
-    def inverse(self) -> "Alignment":
+    def inverse(self) -> Alignment:
         return Alignment(self.there, self.here)
 
     def starts(self, offsets: list[int], shift: int = 0) -> list[int]:

@@ -2,12 +2,9 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from typing import TypeVar
-
-Word = TypeVar("Word", bound=Hashable)
 
 
-def widespread(words_of_records: Iterable[Iterable[Word]], min_records: int) -> set[Word]:
+def widespread[Word: Hashable](words_of_records: Iterable[Iterable[Word]], min_records: int) -> set[Word]:
     """The words that occur in `min_records` records or more. Any other may be somebody's name."""
     counts: Counter[Word] = Counter()
     for words in words_of_records:

@@ -22,4 +22,4 @@ def shape_id(word: str, glued: bool) -> int:
 
 def shape_ids(words: Sequence[str], glued: Sequence[bool] | None) -> list[int]:
     """`glued` says which words follow no white space, if that is known."""
-    return list(map(shape_id, words, glued or repeat(False)))
+    return list(map(shape_id, words, glued or repeat(False), strict=False))

@@ -28,13 +28,13 @@ class Tokens(NamedTuple):
     glued: list[bool]
     opens: list[bool]
 
-    def part(self, start: int, end: int | None = None) -> "Tokens":
+    def part(self, start: int, end: int | None = None) -> Tokens:
         return Tokens._make(column[start:end] for column in self)
 
-    def followed_by(self, more: "Tokens") -> "Tokens":
-        return Tokens._make(map(add, self, more))
+    def followed_by(self, more: Tokens) -> Tokens:
+        return Tokens._make(map(add, self, more, strict=True))
 
-    def without_overlaps(self) -> "Tokens":
+    def without_overlaps(self) -> Tokens:
         """Tokens that came from one character of the source become one."""
         merged = Tokens([], [], [], [])
         for word, span, glued, opens in zip(*self, strict=True):

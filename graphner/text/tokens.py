@@ -118,7 +118,8 @@ class TokenRules:
         for alignment in reversed(normal.alignments):
             starts, ends = alignment.starts(starts, shift), alignment.ends(ends, shift)
         tokens = Tokens(words, list(zip(starts, ends, strict=True)), glued, opens)
-        return tokens.without_overlaps() if normal.alignments and any(map(lt, starts[1:], ends)) else tokens
+        overlap = normal.alignments and any(map(lt, starts[1:], ends, strict=False))
+        return tokens.without_overlaps() if overlap else tokens
 
     def cuts(self, word: str) -> list[int]:
         """The positions inside a word at which it is split."""

@@ -34,7 +34,7 @@ class RunRecord(NamedTuple):
     holdout_version: int = HOLDOUT_VERSION
     teachers: str | None = None
 
-    def check_continued_by(self, other: "RunRecord") -> None:
+    def check_continued_by(self, other: RunRecord) -> None:
         if other.teachers != self.teachers:
             raise GraphnerError(
                 "cannot resume: the run learns from other models than these, or in another way. Give the "

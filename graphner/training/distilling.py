@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import batched, chain
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -206,7 +206,6 @@ def _with_likely(record: Record, beliefs: Beliefs) -> Record:
 
 
 def _parsed(lessons: Iterable[Lesson], scorer: TorchScorer) -> Iterator[Lesson]:
-    lessons = iter(lessons)
-    while some := list(islice(lessons, _PASSAGES_PARSED_AT_ONCE)):
+    for some in batched(lessons, _PASSAGES_PARSED_AT_ONCE, strict=False):
         sentences = scorer.prepared([lesson.sentence for lesson in some])
         yield from (lesson._replace(sentence=each) for lesson, each in zip(some, sentences, strict=True))

@@ -32,7 +32,7 @@ _OVERLAP_MEANINGS = {
 
 
 @contextmanager
-def running(out: Path, device: str, *, resume: bool, overwrite: bool) -> Iterator["Run"]:
+def running(out: Path, device: str, *, resume: bool, overwrite: bool) -> Iterator[Run]:
     processes = Processes(device)
     place = hardware.choose_device(processes.device)
     hardware.limit_kernel_caches()

@@ -5,12 +5,9 @@ from array import array
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Generic, TypeVar
-
-Item = TypeVar("Item")
 
 
-class Spool(Generic[Item]):
+class Spool[Item]:
     """Its file in `folder` has no name, so it is gone when the process ends, however it ends.
 
     No other process can write that file, which makes it safe to unpickle.

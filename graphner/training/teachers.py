@@ -76,7 +76,7 @@ class Knowers(NamedTuple):
     discontinuous: Counter[str]
 
     @classmethod
-    def among(cls, teachers: Sequence[Teacher]) -> "Knowers":
+    def among(cls, teachers: Sequence[Teacher]) -> Knowers:
         of_fragments = [each for each in teachers if each.manifest.schema.max_envelope]
         return cls(
             *(Counter(label for each in own for label in each.labels) for own in (teachers, of_fragments))

@@ -83,7 +83,7 @@ class ScoredGold:
         self._pooled: dict[tuple[float, float], list[list[Pooled]]] = {}
 
     @classmethod
-    def of(cls, records: Sequence[Record], scorer: Scorer, manifest: Manifest) -> "ScoredGold":
+    def of(cls, records: Sequence[Record], scorer: Scorer, manifest: Manifest) -> ScoredGold:
         every_member = Decision(_LOWEST_PROBABILITY, companion=COMPANION_SHARES[0])
         return cls(
             scored_documents(records, scorer, manifest.schema, every_member), manifest.schema.label_sets

@@ -97,10 +97,16 @@ def test_an_ablation_and_its_base_run_without_a_companion(experiment):
 @pytest.mark.parametrize("score_on", ["test", "dev", "held-out"])
 def test_nothing_is_scored_on_what_trained_or_chose_it(data, score_on):
     one_run = imported("experiments/one_run.py")
-    splits = one_run._splits(Mock(data=data / "tiny", score_on=score_on, records=None))
+    splits = one_run._splits(Mock(data=data / "tiny", score_on=score_on, records=None, with_dev=False))
     origins = [record.origin for split in splits for record in split]
     assert all(splits)
     assert len(origins) == len(set(origins))
+
+
+def test_a_run_with_dev_trains_on_it_and_scores_only_test(data):
+    train, dev, test = (graphner.read(data / f"tiny/{split}.jsonl") for split in ("train", "dev", "test"))
+    splits = imported("experiments/one_run.py")._splits(Mock(data=data / "tiny", with_dev=True))
+    assert splits == (train + dev, [], test)
 
 
 def test_an_ingredient_of_decoding_can_show_a_loss(encoder):

@@ -168,7 +168,7 @@ def test_thai_letters_are_read_as_the_encoders_words_and_stay_within_reach(encod
     (example,) = examples_of(record, fit_schema([record], config))
     assert example.sentence.tokens == [*["ไป"] * 2, *["ออกมา"] * 5, "ลี", *["ไป"] * 2, "x"]
     assert [index for index, glued in enumerate(example.sentence.glued) if not glued] == [0, 2, 7, 8, 10]
-    assert example.reached == [(5, 9)]
+    assert example.reached == [((5, 9),)]
     assert not fit_schema([record], replace(config, normalize=False)).segmenter.rules.known_words
 
 

@@ -96,7 +96,7 @@ def _labels_by_id(blocks: list[list[Line]], attributes: list[str]) -> dict[str, 
     return labels
 
 
-def _sentence(source: Source, lines: list[Line], doc_id: str | None, mentions: "_Mentions") -> Sentence:
+def _sentence(source: Source, lines: list[Line], doc_id: str | None, mentions: _Mentions) -> Sentence:
     rows: list[list[str]] = []
     for number, line in lines:
         row = line.rstrip().split("\t") if "\t" in line.rstrip() else line.split(None, 9)

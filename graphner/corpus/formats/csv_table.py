@@ -199,7 +199,7 @@ def _record(source: Source, rows: list[tuple[int, dict[str, str]]]) -> Record:
 def _json_list(cell: str) -> list[Any]:
     try:
         return json.loads(cell)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise GraphnerError(f"expected a JSON list, not {cell[:60]!r}.") from None
 
 

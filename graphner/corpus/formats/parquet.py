@@ -25,9 +25,7 @@ def import_pyarrow() -> Any:
         import pyarrow
         import pyarrow.parquet
     except ImportError:
-        raise GraphnerError(
-            "Parquet needs pyarrow. Install it with: pip install 'graphner[tables]'"
-        ) from None
+        raise GraphnerError("Parquet needs pyarrow. Install it with: pip install pyarrow") from None
     return pyarrow
 
 
@@ -46,7 +44,7 @@ def _rows(source: Source) -> Iterator[tuple[str, dict[str, Any]]]:
             rows = (row for batch in file.iter_batches(_ROWS_AT_ONCE) for row in batch.to_pylist())
             for number, row in enumerate(rows, 1):
                 yield f"{source.path} (row {number})", _fields(tag_lists.with_tag_names(row, names), source)
-        except (pyarrow.ArrowException, OSError, UnicodeError):
+        except pyarrow.ArrowException, OSError, UnicodeError:
             raise LocatedError(f"{source.path}: this is not a whole Parquet file.") from None
 
 
@@ -94,7 +92,7 @@ def write(records: Iterable[Record], path: Path, notes: Counter[str]) -> None:
     for name in dict.fromkeys(name for row in rows for name in row):
         try:
             columns[name] = pyarrow.array([row.get(name) for row in rows])
-        except (pyarrow.ArrowException, OverflowError, UnicodeError, TypeError):
+        except pyarrow.ArrowException, OverflowError, UnicodeError, TypeError:
             raise GraphnerError(
                 f"{path}: Parquet cannot hold the values of {name!r} in one column. Write .jsonl instead."
             ) from None
