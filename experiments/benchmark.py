@@ -113,6 +113,14 @@ class Corpus:
             contest["fast, exported in int8, one long text"] = jobs.on_average(long_text, _LONG_TEXT)
         yield "spancat", self.race(contest, len(self.whole))
 
+    def against_continuous(self) -> Sections:
+        continuous = graphner.load(self.options.continuous, device=self.options.device)
+        contest = {
+            "discontinuous=false": jobs.predicting(continuous, self.sentences),
+            "with discontinuous entities": jobs.predicting(self.first, self.sentences),
+        }
+        yield "discontinuous", self.race(contest, len(self.sentences))
+
     def against_gliner(self) -> Sections:
         few = _spread(self.sentences, len(self.sentences) // 4)
         encoder, labels = self.first.model.config.encoder, self.first.labels
@@ -187,6 +195,9 @@ def sections(options: argparse.Namespace) -> Sections:
     if options.only_spancat:
         yield from first.against_spancat()
         return
+    if options.continuous:
+        yield from first.against_continuous()
+        return
     on_cpu = first.device.type == "cpu"
     yield from first.predicting(every_interface=on_cpu)
     yield from first.one_call()
@@ -223,6 +234,7 @@ def _arguments() -> argparse.Namespace:
     add("--passes", type=int, default=2)
     add("--no-commands", action="store_true", help="skip the commands that run in new processes")
     add("--only-spancat", action="store_true", help="run that race alone, and keep the other results")
+    add("--continuous", type=Path, metavar="MODEL", help="race only this, which has discontinuous=false")
     add("--threads", type=int, default=torch.get_num_threads())
     add("--device", default="auto")
     add(
@@ -241,7 +253,8 @@ def main() -> None:
     device = hardware.choose_device(options.device)
     out = options.out or RESULTS / f"speed/{device.type}-{options.threads}.json"
     result: dict = {"commit": machine.commit(), "hardware": machine.describe(device)}
-    kept = json.loads(out.read_bytes())["sections"] if options.only_spancat and out.exists() else {}
+    is_partial = options.only_spancat or options.continuous
+    kept = json.loads(out.read_bytes())["sections"] if is_partial and out.exists() else {}
     with tempfile.TemporaryDirectory() as scratch:
         options.exports = options.exports or Path(scratch)
         result["sections"] = kept | dict(sections(options))

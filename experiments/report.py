@@ -21,6 +21,7 @@ KINDS = {
     "scores": tables.scores,
     "cost": tables.cost,
     "strata": tables.strata,
+    "discontinuous": tables.discontinuous,
     "reliability": tables.reliability,
     "ingredients": tables.ingredients,
     "comparison": lambda root, setup, study: tables.comparison(Setup(setup, root), study),

@@ -126,6 +126,19 @@ def strata(root: Path, *names: str) -> str:
     return markdown(("Stratum", "Support", *headers, "MHGAT paper"), rows)
 
 
+def discontinuous(root: Path, *names: str) -> str:
+    rows = []
+    for setup, variant, results in _columns(root, names):
+        name = _row_name(setup, variant, results)
+        if not results:
+            rows.append([*name, NOT_RUN])
+            continue
+        own = [spread(percentages(results, "discontinuous", kind)) for kind in ("precision", "recall", "f1")]
+        rows.append([*name, spread(percentages(results, "f1")), *own])
+    headers = ("Corpus", "Preset", "Model", "F1, all entities", "Precision", "Recall", "F1")
+    return markdown(headers, rows)
+
+
 def reliability(root: Path, name: str) -> str:
     """Of the variant's first seed."""
     ((_, _, results),) = _columns(root, [name])

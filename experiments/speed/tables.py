@@ -36,7 +36,7 @@ def _rates(rates: dict[str, float], label: str) -> Columns:
         name = "spancat" if name.startswith("spancat") else name
         best[name] = max(rate, best.get(name, 0))
     bare = max((rate for name, rate in best.items() if name.startswith("bare encoder")), default=0)
-    yardstick = best.get("GLiNER") or best.get("spancat") or bare
+    yardstick = best.get("GLiNER") or best.get("spancat") or best.get("discontinuous=false") or bare
     cells = {
         name: [f"{rate:,.0f}", f"{rate / yardstick:.2f}" if yardstick else ""] for name, rate in best.items()
     }

@@ -1,6 +1,7 @@
 """Every experiment script, end to end on a tiny corpus."""
 
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -192,6 +193,14 @@ def test_the_benchmark(data, exported, model_folder, tmp_path):
     blank = "".join(f"<!-- speed {name} -->\n<!-- end -->\n" for name in sections)
     page = imported("experiments/report.py").filled(blank, tmp_path)
     assert page.count("|---|\n") == len(sections)
+
+
+def test_the_race_against_a_model_without_discontinuous_entities(data, model_folder, tmp_path):
+    options = ["--continuous", model_folder(), "--passes", 1, "--threads", 1, "--device", "cpu", "--export"]
+    out = tmp_path / "speed/cpu.json"
+    run_script("experiments/benchmark.py", data, f"tiny={model_folder()}", *options, "--out", out)
+    page = imported("experiments/report.py").filled("<!-- speed discontinuous -->\n<!-- end -->", tmp_path)
+    assert re.search(r"\| discontinuous=false \| [\d,]+ \| 1.00 \|\n\| with discontinuous entities", page)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="no getrusage")
