@@ -30,8 +30,8 @@ class Setup:
 
     @property
     def is_whole_benchmark(self) -> bool:
-        """Whether it trains on all the records and is scored on test, as the papers' runs are."""
-        return not any(part in ("dev", "held-out") or part.isdigit() for part in self.name.split(","))
+        """Whether it trains on all the tokenised records and is scored on test, as the papers' runs are."""
+        return not any(part in ("dev", "held-out", "text") or part.isdigit() for part in self.name.split(","))
 
     def file(self, variant: str, seed: int | str) -> Path:
         return self.root / self.name / f"{variant}.{seed}.json"
