@@ -30,8 +30,9 @@ class Setup:
 
     @property
     def is_whole_benchmark(self) -> bool:
-        """Whether it trains on all the tokenised records and is scored on test, as the papers' runs are."""
-        return not any(part in ("dev", "held-out", "text") or part.isdigit() for part in self.name.split(","))
+        """Whether it has the papers' data: its name has no tag, other split or number of records."""
+        options = self.name.split(",")[1:]
+        return all("=" in option or option == "with-dev" for option in options)
 
     def file(self, variant: str, seed: int | str) -> Path:
         return self.root / self.name / f"{variant}.{seed}.json"

@@ -144,7 +144,10 @@ def test_seed_noise_is_pooled_over_the_variants_that_have_several_seeds():
     assert margin(groups[2:], 1, 1) is None
 
 
-@pytest.mark.parametrize(("setup", "shown"), [("cpu,lr=1", True), ("cpu,500", False), ("fast,dev", False)])
+@pytest.mark.parametrize(
+    ("setup", "shown"),
+    [("cpu,lr=1", True), ("cpu,with-dev", True), ("cpu,500", False), ("fast,dev", False), ("cpu,raw", False)],
+)
 def test_the_papers_figure_stands_only_beside_a_whole_benchmark(tmp_path, setup, shown):
     assert ("80.9" in imported("experiments/tables.py").scores(tmp_path, f"genia/{setup}:triaffine")) == shown
 
