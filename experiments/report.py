@@ -21,6 +21,7 @@ KINDS = {
     "scores": tables.scores,
     "cost": tables.cost,
     "strata": tables.strata,
+    "trials": tables.trials,
     "discontinuous": tables.discontinuous,
     "reliability": tables.reliability,
     "ingredients": tables.ingredients,

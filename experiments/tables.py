@@ -1,6 +1,7 @@
 """Markdown tables from result files. A column is a variant of a setup, written "genia/cpu:mhgat"."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from statistics import fmean, stdev
 
@@ -124,6 +125,18 @@ def strata(root: Path, *names: str) -> str:
     ]
     headers = [f"{_MODELS.get(variant, variant)}, {_preset(setup)}" for setup, variant, _ in columns]
     return markdown(("Stratum", "Support", *headers, "MHGAT paper"), rows)
+
+
+def trials(root: Path, prefix: str, *settings: str) -> str:
+    """Every variant of the setups whose names start with `prefix`, told apart by their `settings`."""
+    setups = [Setup(path.relative_to(root).as_posix(), root) for path in sorted(root.glob(f"{prefix}*"))]
+    rows = []
+    for results in chain.from_iterable(setup.of_each_variant() for setup in setups):
+        config = results[0]["config"]
+        values = ["" if config[key] is None else config[key] for key in settings]
+        f1 = spread(percentages(results, "f1"))
+        rows.append([_MODELS[config["model"]], _encoder(results[0]), *values, len(results), f1])
+    return markdown(("Model", "Encoder", *(f"`{key}`" for key in settings), "Seeds", "F1"), rows)
 
 
 def discontinuous(root: Path, *names: str) -> str:
